@@ -1,0 +1,3 @@
+//! The side-by-side benchmark of hotslot, Valkey and Redis.
+
+fn main() {}

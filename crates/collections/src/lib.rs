@@ -1,0 +1,9 @@
+//! Compact hashes, lists, sets, sorted sets and streams.
+//!
+//! A collection has two forms. A small one is *packed*: plain bytes that the store keeps inside
+//! the key's entry. A *large* one is a structure of its own, which the entry points to. Each type
+//! moves between the two by itself, in both directions, and commands never see which is in use.
+
+mod collection;
+
+pub use collection::{Collection, Form, Kind, Large, PACKED_MAX_BYTES};

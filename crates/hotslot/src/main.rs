@@ -1,0 +1,3 @@
+//! A clustered cache that Redis clients use unchanged.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The cores, connections and ports of a hotslot node.

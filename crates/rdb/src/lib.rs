@@ -1,0 +1,1 @@
+//! Values in Redis's RDB encoding.

@@ -1,0 +1,1 @@
+//! The settings of a hotslot node, each declared once.

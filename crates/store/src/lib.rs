@@ -1,0 +1,1 @@
+//! Slots, tables, entries, expiry and eviction.
