@@ -14,7 +14,8 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 /// Applies the file's lines in order.
 pub(crate) fn apply(settings: &mut Settings, path: &Path) -> Result<(), LoadError> {
     let text = read(path).map_err(|error| LoadError::at(path.display(), error))?;
-    for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+    let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+    for (line, number) in lines.zip(1..) {
         apply_line(settings, line)
             .map_err(|reason| LoadError::at(format!("{}:{number}", path.display()), reason))?;
     }

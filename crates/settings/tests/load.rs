@@ -27,6 +27,7 @@ fn files_as_people_save_them_read_the_same() {
     assert_eq!((expected.port, expected.maxmemory_bytes), (7000, 3 << 20));
     for file in [
         "port 7000\nmaxmemory 3mb\nseeds a:1,b:2\n",
+        "# old Mac\rport 7000\rmaxmemory 3mb\rseeds a:1,b:2\r",
         "\u{feff}port 7000\r\nmaxmemory 3mb\r\nseeds a:1,b:2",
         "\n  # it's a comment\n\tPORT\t7000  \n\nMaxMemory 3MB # isn't much\nseeds a:1, b:2 a:1\n",
         "port 1\nport \"7000\"\nmaxmemory\u{a0}'3mb'\nseeds \"a:1\" 'b:2'\nsave \"\"\n",
