@@ -5,8 +5,10 @@
 //! moves between the two by itself, in both directions, and commands never see which is in use.
 
 mod collection;
+pub mod heap;
 pub mod hyperloglog;
 pub mod stream;
+pub mod table;
 pub mod varint;
 
 pub use collection::{Collection, Form, Kind, Large, PACKED_MAX_BYTES};

@@ -26,6 +26,17 @@ pub fn put(out: &mut Vec<u8>, mut value: u64) {
     out.push(value as u8);
 }
 
+/// Writes `value` over the front of `out`, and returns the rest of `out`.
+#[inline]
+pub fn write(out: &mut [u8], value: u64) -> &mut [u8] {
+    let (bytes, rest) = out.split_at_mut(size(value));
+    for (index, byte) in bytes.iter_mut().enumerate() {
+        *byte = (value >> (7 * index)) as u8 | MORE;
+    }
+    bytes[bytes.len() - 1] &= !MORE;
+    rest
+}
+
 /// Takes an integer off the front of `input`.
 #[inline]
 pub fn read(input: &mut &[u8]) -> u64 {
@@ -74,6 +85,9 @@ mod tests {
             let mut out = Vec::new();
             put(&mut out, value);
             assert_eq!(out.len(), size(value));
+            let mut in_place = vec![0; out.len()];
+            assert!(write(&mut in_place, value).is_empty());
+            assert_eq!(in_place, out);
             let mut input = &out[..];
             assert_eq!((read(&mut input), input.len()), (value, 0));
         }
