@@ -5,8 +5,11 @@
 //! moves between the two by itself, in both directions, and commands never see which is in use.
 
 mod collection;
+pub mod hash;
 pub mod heap;
 pub mod hyperloglog;
+mod packed;
+pub mod set;
 pub mod stream;
 pub mod table;
 pub mod varint;

@@ -40,6 +40,10 @@ pub fn write(out: &mut [u8], value: u64) -> &mut [u8] {
 /// Takes an integer off the front of `input`.
 #[inline]
 pub fn read(input: &mut &[u8]) -> u64 {
+    if let [byte @ 0..MORE, rest @ ..] = *input {
+        *input = rest;
+        return u64::from(*byte);
+    }
     let mut value = 0;
     let mut shift = 0;
     loop {

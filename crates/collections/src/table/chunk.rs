@@ -284,11 +284,11 @@ impl Chunk {
         offset
     }
 
-    /// Grows by one size class at a time, where a `Vec` would double.
+    /// Grows by about one size class, where a `Vec` would double.
     fn reserve(&mut self, more: usize) {
         let len = self.records.len();
         if len + more > self.records.capacity() {
-            self.records.reserve_exact(size_class(len + more) - len);
+            self.records.reserve_exact(size_class(len + more.max(len / 8)) - len);
         }
     }
 

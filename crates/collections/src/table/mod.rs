@@ -259,6 +259,14 @@ pub struct Records<'a> {
     parts: std::slice::Iter<'a, Part>,
 }
 
+impl<'a> Records<'a> {
+    /// The records in `run`, none of which is spilled.
+    #[inline]
+    pub(crate) fn of_run(run: &'a [u8]) -> Self {
+        Self { run, spills: &[], parts: [].iter() }
+    }
+}
+
 impl<'a> Iterator for Records<'a> {
     type Item = Record<'a>;
 

@@ -2,13 +2,14 @@
 //!
 //! ```text
 //! bare     | member length, 0 | member |
-//! full     | member length, 1 | member | payload length, S | payload | stamp, if S (8 bytes) |
+//! full     | member length, 1 | payload length, S | member | payload | stamp, if S (8 bytes) |
 //! spilled  | number of the spill, 2 |
 //! dead     | size of this record, 3 | leftovers |
 //! ```
 //!
 //! A pair `a, b` is one varint with `b` in its low bits. A member under 32 bytes thus costs one
-//! byte more than itself, and so does a payload under 64.
+//! byte more than itself, and so does a payload under 64. Both lengths come first, so that a
+//! walk over records waits for one load at each step.
 
 use std::ops::Range;
 
@@ -72,8 +73,8 @@ impl<'a> Stored<'a> {
         match header & ((1 << KIND_BITS) - 1) {
             BARE => Self::Inline(Record::new(take(input, number), &[])),
             FULL => {
-                let member = take(input, number);
                 let header = varint::read(input);
+                let member = take(input, number);
                 let payload = take(input, (header >> 1) as usize);
                 let stamp = (header & 1 == 1).then(|| {
                     u64::from_le_bytes(take(input, size_of::<u64>()).try_into().expect("8 bytes"))
@@ -110,12 +111,14 @@ impl<'a> Stored<'a> {
     pub fn write(&self, out: &mut [u8]) {
         match self {
             Self::Inline(record) => {
-                let out = fill(varint::write(out, record.member_header()), record.member);
-                if !record.is_bare() {
-                    let out = fill(varint::write(out, record.payload_header()), record.payload);
-                    if let Some(stamp) = record.stamp {
-                        fill(out, &stamp.to_le_bytes());
-                    }
+                let out = varint::write(out, record.member_header());
+                if record.is_bare() {
+                    return out.copy_from_slice(record.member);
+                }
+                let out = varint::write(out, record.payload_header());
+                let out = fill(fill(out, record.member), record.payload);
+                if let Some(stamp) = record.stamp {
+                    out.copy_from_slice(&stamp.to_le_bytes());
                 }
             }
             Self::Spilled(number) => _ = varint::write(out, header(*number, SPILLED)),
