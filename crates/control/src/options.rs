@@ -1,0 +1,49 @@
+//! What a node tells its control plane.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::addresses::is_host_port;
+use crate::{Addresses, Error, Load, MAX_MEMBERS, Shape};
+
+/// Gives the current password, or `None` if there is none. It is asked on every call.
+pub type PasswordSource = Arc<dyn Fn() -> Option<Vec<u8>> + Send + Sync>;
+
+/// Tells how full the node is. It is asked for every heartbeat, and must not block for long.
+pub type LoadSource = Arc<dyn Fn() -> Load + Send + Sync>;
+
+/// How to start a [`ControlPlane`](crate::ControlPlane).
+#[derive(Clone)]
+pub struct Options {
+    /// What this node announces.
+    pub addresses: Addresses,
+    /// The `HOST:GRPC_PORT` of some nodes of the cluster. With none, the node is a cluster alone.
+    pub seeds: Vec<String>,
+    /// The size of the cluster to form.
+    pub shape: Shape,
+    /// Where the node's ID, the map and Raft's log are kept. With none, they stay in memory.
+    pub dir: Option<PathBuf>,
+    /// The password that calls to this node need, and that it sends to others.
+    pub password: PasswordSource,
+    /// What heartbeats report.
+    pub load: LoadSource,
+}
+
+impl Options {
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        let problem = if self.shape.replicas > 0 {
+            "--replicas must be 0: this version has no replication".to_owned()
+        } else if !(1..=MAX_MEMBERS).contains(&self.shape.nodes()) {
+            format!("--primaries must be from 1 to {MAX_MEMBERS}")
+        } else if self.shape.nodes() > 1 && self.seeds.is_empty() {
+            format!("--primaries {} needs --seeds to find the other nodes", self.shape.primaries)
+        } else if let Some(seed) = self.seeds.iter().find(|seed| !is_host_port(seed)) {
+            format!("the seed {seed:?} is not HOST:GRPC_PORT")
+        } else if let Some(host) = self.addresses.invalid_host() {
+            format!("cannot announce {host:?}: it is not a host name or an IP address")
+        } else {
+            return Ok(());
+        };
+        Err(Error::Options(problem))
+    }
+}
