@@ -18,3 +18,25 @@ pub fn size_class(bytes: usize) -> usize {
 pub fn vec_bytes<T>(vec: &Vec<T>) -> usize {
     size_class(vec.capacity() * size_of::<T>())
 }
+
+/// Makes room for `extra` more items, up to the end of their size class. Doubling would waste a
+/// third of the bytes on average, and an exact fit would reallocate at every write.
+#[inline]
+pub(crate) fn grow<T>(vec: &mut Vec<T>, extra: usize) {
+    let needed = vec.len() + extra;
+    if needed > vec.capacity() {
+        vec.reserve_exact(class_capacity::<T>(needed) - vec.len());
+    }
+}
+
+/// Gives back unused size classes, leaving enough that the next [`grow`] does not undo it.
+#[inline]
+pub(crate) fn shrink<T>(vec: &mut Vec<T>) {
+    vec.shrink_to(class_capacity::<T>(vec.len() + vec.len() / 8));
+}
+
+/// The most items that fit in the size class of `len` of them.
+#[inline]
+pub(crate) fn class_capacity<T>(len: usize) -> usize {
+    size_class(len * size_of::<T>()) / size_of::<T>()
+}
