@@ -148,7 +148,7 @@ impl Chunk {
     /// The other side keeps some of its room, or pushes that alternate would each move the run.
     fn make_room(&mut self, side: End, extra: usize) {
         let (run_bytes, needed) = (self.run_bytes(), self.run_bytes() + extra);
-        let wanted = size_class(needed + (needed / 2).max(MIN_ROOM_BYTES)).min(CHUNK_MAX_BYTES);
+        let wanted = size_class(needed + (needed / 4).max(MIN_ROOM_BYTES)).min(CHUNK_MAX_BYTES);
         let capacity = wanted.max(self.buffer.len());
         let kept = self.room(side.opposite()).min((capacity - needed) / 2);
         let start = if side == End::Front { capacity - kept - run_bytes } else { kept };
