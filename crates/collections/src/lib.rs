@@ -4,6 +4,7 @@
 //! the key's entry. A *large* one is a structure of its own, which the entry points to. Each type
 //! moves between the two by itself, in both directions, and commands never see which is in use.
 
+pub mod bitmap;
 mod collection;
 pub mod hash;
 pub mod heap;
