@@ -29,8 +29,11 @@ const SPARSE_MAX_BYTES: usize = 3000;
 /// A HyperLogLog of no elements.
 pub const EMPTY: &[u8] = b"HYLL\x01\0\0\0\0\0\0\0\0\0\0\0\x7f\xff";
 
-/// One byte for each register.
-type Registers = [u8; REGISTERS];
+/// One byte for each register, with register `i` at `[i % 4][i / 4]`. In this layout the compiler
+/// vectorises packing and unpacking.
+type Registers = [[u8; REGISTERS / 4]; 4];
+
+const ZEROS: Registers = [[0; REGISTERS / 4]; 4];
 
 /// Why a string cannot be used as a HyperLogLog.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -178,7 +181,7 @@ pub struct Union {
 
 impl Default for Union {
     fn default() -> Self {
-        Self { registers: Box::new([0; REGISTERS]), has_dense_part: false }
+        Self { registers: Box::new(ZEROS), has_dense_part: false }
     }
 }
 

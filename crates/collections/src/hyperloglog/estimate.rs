@@ -1,8 +1,6 @@
 //! The improved estimator from Otmar Ertl's "New cardinality estimation algorithms for HyperLogLog
 //! sketches" (2017). It needs only the number of registers that hold each value.
 
-use multiversion::multiversion;
-
 use super::{INDEX_BITS, REGISTERS, Registers};
 
 /// How many registers hold each six-bit value.
@@ -11,23 +9,13 @@ pub type Histogram = [u32; 64];
 /// The paper's `q`: the bits of a hash in which zeros are counted.
 const Q: usize = (u64::BITS - INDEX_BITS) as usize;
 
-/// Takes one pass for each value in use. Those are few, and unlike a table of counters a pass
-/// vectorises.
-#[multiversion(targets("x86_64+avx2"))]
 pub fn histogram(registers: &Registers) -> Histogram {
-    const LANES: usize = 128;
-    let (rows, _) = registers.as_chunks::<LANES>();
-    let (min, max) = registers.iter().fold((u8::MAX, 0), |(min, max), &r| (min.min(r), max.max(r)));
-    let mut histogram = [0; 64];
-    for value in min..=max {
-        // There are 128 rows, so a lane cannot overflow.
-        let mut lanes = [0u8; LANES];
-        for row in rows {
-            lanes.iter_mut().zip(row).for_each(|(lane, &r)| *lane += u8::from(r == value));
-        }
-        histogram[usize::from(value)] = lanes.iter().map(|&lane| u32::from(lane)).sum();
+    // Most registers are alike, so with a single table each count would wait for the last.
+    let mut tables = [[0u32; 256]; 4];
+    for values in registers.as_flattened().as_chunks::<4>().0 {
+        tables.iter_mut().zip(values).for_each(|(table, &value)| table[usize::from(value)] += 1);
     }
-    histogram
+    std::array::from_fn(|value| tables.iter().map(|table| table[value]).sum())
 }
 
 pub fn from_histogram(histogram: &Histogram) -> u64 {

@@ -170,14 +170,19 @@ pub fn histogram(runs: &[u8]) -> Result<Histogram, Error> {
 pub fn merge_into(registers: &mut Registers, runs: &[u8]) -> Result<(), Error> {
     for_each_run(runs, |index, run| {
         if run.value > 0 {
-            registers[index..][..run.len].iter_mut().for_each(|r| *r = run.value.max(*r));
+            for index in index..index + run.len {
+                let register = &mut registers[index % 4][index / 4];
+                *register = run.value.max(*register);
+            }
         }
     })
 }
 
 /// Appends the runs to a header. Returns false if they outgrow the limit.
 pub fn encode(registers: &Registers, bytes: &mut Vec<u8>) -> bool {
-    let mut rest = &registers[..];
+    let [a, b, c, d] = registers;
+    let in_order: Vec<_> = (0..REGISTERS / 4).map(|at| [a[at], b[at], c[at], d[at]]).collect();
+    let mut rest = in_order.as_flattened();
     while let Some(&value) = rest.first() {
         let len = match value {
             0 => leading_zeros(rest),

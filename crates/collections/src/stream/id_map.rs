@@ -97,7 +97,8 @@ impl<V> IdMap<V> {
         if is_before(tail) {
             return Err((self.blocks.len() - 1, tail.len()));
         }
-        let block = self.blocks.partition_point(is_before);
+        let is_in_front = !is_before(&self.blocks[0]);
+        let block = if is_in_front { 0 } else { self.blocks.partition_point(is_before) };
         let found = self.blocks[block].binary_search_by_key(&id, |item| item.0);
         found.map(|index| (block, index)).map_err(|index| (block, index))
     }
