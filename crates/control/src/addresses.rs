@@ -27,9 +27,7 @@ pub struct Addresses {
 pub struct ExternalAddresses {
     /// The name or IP address that they dial.
     pub host: String,
-    /// The port for any Redis client.
-    pub plain_port: u16,
-    /// The port for cluster-aware clients.
+    /// The port for cluster-aware clients. The plain port never redirects, so it needs no entry.
     pub cluster_port: u16,
 }
 

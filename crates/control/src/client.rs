@@ -9,6 +9,9 @@ use parking_lot::Mutex;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Response, Status};
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_check_response::ServingStatus;
+use tonic_health::pb::health_client::HealthClient;
 
 use crate::addresses::is_host_port;
 use crate::auth::SendPassword;
@@ -28,6 +31,13 @@ pub type AdminClient = proto::admin_client::AdminClient<Connection>;
 /// Makes a client for the node at `HOST:GRPC_PORT`. It connects on its first call.
 pub fn admin_client(address: &str, password: Option<Vec<u8>>) -> Result<AdminClient, Status> {
     connect(address, Arc::new(move || password.clone())).map(AdminClient::new)
+}
+
+/// Asks the node at `HOST:GRPC_PORT` whether it has joined a cluster. This takes no password.
+pub async fn is_serving(address: &str) -> Result<bool, Status> {
+    let check = |to| async { HealthClient::new(to).check(HealthCheckRequest::default()).await };
+    let health = Dialer::new(Arc::new(|| None)).call(address, check).await?;
+    Ok(health.status() == ServingStatus::Serving)
 }
 
 /// Says in a few words why a call failed.

@@ -34,7 +34,7 @@ mod wire;
 pub use hotslot_proto::v1 as proto;
 
 pub use addresses::{Addresses, ExternalAddresses, host_port};
-pub use client::{AdminClient, admin_client, describe_failure};
+pub use client::{AdminClient, admin_client, describe_failure, is_serving};
 pub use error::Error;
 pub use id::{ClusterId, Id, InvalidId, NodeId};
 pub use map::{

@@ -282,7 +282,7 @@ mod tests {
             |map| map.slots[2].last = u16::MAX,
             |map| map.slots[1].group = 9,
             |map| drop(map.members.remove(&id(1))),
-            |map| drop(map.groups.insert(0, Group { primary: id(2) })),
+            |map| map.groups.extend([(0, Group { primary: id(2) })]),
         ];
         for fault in faults {
             let mut map = map(3, 3);

@@ -29,13 +29,24 @@ pub struct Options {
     pub load: LoadSource,
 }
 
+impl Shape {
+    /// Checks the values of `--primaries` and `--replicas`.
+    pub fn new(primaries: u32, replicas: u32) -> Result<Self, Error> {
+        let problem = match u16::try_from(primaries) {
+            _ if replicas > 0 => "--replicas must be 0: this version has no replication".to_owned(),
+            Ok(primaries) if (1..=MAX_MEMBERS).contains(&primaries.into()) => {
+                return Ok(Self { primaries, replicas: 0 });
+            }
+            _ => format!("--primaries must be from 1 to {MAX_MEMBERS}"),
+        };
+        Err(Error::Options(problem))
+    }
+}
+
 impl Options {
     pub(crate) fn validate(&self) -> Result<(), Error> {
-        let problem = if self.shape.replicas > 0 {
-            "--replicas must be 0: this version has no replication".to_owned()
-        } else if !(1..=MAX_MEMBERS).contains(&self.shape.nodes()) {
-            format!("--primaries must be from 1 to {MAX_MEMBERS}")
-        } else if self.shape.nodes() > 1 && self.seeds.is_empty() {
+        Shape::new(self.shape.primaries.into(), self.shape.replicas.into())?;
+        let problem = if self.shape.nodes() > 1 && self.seeds.is_empty() {
             format!("--primaries {} needs --seeds to find the other nodes", self.shape.primaries)
         } else if let Some(seed) = self.seeds.iter().find(|seed| !is_host_port(seed)) {
             format!("the seed {seed:?} is not HOST:GRPC_PORT")

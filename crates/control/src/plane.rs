@@ -7,6 +7,8 @@ use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
+use tonic_health::ServingStatus;
+use tonic_health::server::HealthReporter;
 
 use crate::client::Dialer;
 use crate::contacts::Contacts;
@@ -33,10 +35,12 @@ impl ControlPlane {
         let context = Arc::new(Context::open(options)?);
         let (publisher, maps) = watch::channel(Arc::default());
         let mut tasks = JoinSet::new();
-        let serving = server::serve(context.clone(), listener);
+        let health = HealthReporter::new();
+        report(&health, false).await;
+        let serving = server::serve(context.clone(), listener, health.clone());
         tasks.spawn(async { Err(serving.await.into()) });
         tasks.spawn(discovery::run(context.clone()));
-        tasks.spawn(publish(context.clone(), publisher));
+        tasks.spawn(publish(context.clone(), publisher, health));
         Ok(Self { context, maps, tasks })
     }
 
@@ -137,10 +141,17 @@ impl Context {
     }
 }
 
+/// The node as a whole is healthy while it is a member of a cluster.
+async fn report(health: &HealthReporter, joined: bool) {
+    let status = if joined { ServingStatus::Serving } else { ServingStatus::NotServing };
+    health.set_service_status("", status).await;
+}
+
 /// Passes each known map on to the node.
 async fn publish(
     context: Arc<Context>,
     publisher: watch::Sender<Arc<ClusterMap>>,
+    health: HealthReporter,
 ) -> Result<Infallible, Error> {
     // Another node may have taken this one's place while it was away.
     context.caught_up.notified().await;
@@ -148,7 +159,9 @@ async fn publish(
     loop {
         let view = known.borrow_and_update().as_ref().and_then(|map| context.own_view(map));
         let view = Arc::new(view.unwrap_or_default());
+        let joined = view.is_formed();
         publisher.send_if_modified(|shown| std::mem::replace(shown, view) != *shown);
+        report(&health, joined).await;
         known.changed().await.map_err(std::io::Error::other)?;
     }
 }

@@ -12,6 +12,8 @@ use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 use tonic::{Request, Response, Status};
+use tonic_health::pb::health_server::HealthServer;
+use tonic_health::server::{HealthReporter, HealthService};
 
 use crate::auth::RequirePassword;
 use crate::formation::Greeting;
@@ -38,9 +40,12 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 type Reply<T> = Result<Response<T>, Status>;
 
 /// Serves until the listener fails.
-pub(crate) async fn serve(context: Arc<Context>, listener: TcpListener) -> io::Error {
+pub(crate) async fn serve(
+    context: Arc<Context>,
+    listener: TcpListener,
+    health: HealthReporter,
+) -> io::Error {
     let guard = RequirePassword(context.options.password.clone());
-    let (health, health_service) = tonic_health::server::health_reporter();
     health.set_serving::<AdminServer<Context>>().await;
     let incoming = TcpIncoming::from(listener).with_nodelay(Some(true)).then(|accepted| async {
         if accepted.is_err() {
@@ -51,7 +56,7 @@ pub(crate) async fn serve(context: Arc<Context>, listener: TcpListener) -> io::E
     let served = Server::builder()
         .http2_keepalive_interval(Some(KEEPALIVE_INTERVAL))
         .max_concurrent_streams(MAX_CALLS)
-        .add_service(health_service)
+        .add_service(HealthServer::new(HealthService::from_health_reporter(health)))
         .add_service(InterceptedService::new(AdminServer::from_arc(context.clone()), guard.clone()))
         .add_service(InterceptedService::new(
             MembershipServer::from_arc(context.clone()),

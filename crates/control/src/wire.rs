@@ -50,7 +50,6 @@ impl From<Addresses> for proto::Addresses {
             http_port: addresses.http_port.into(),
             external: addresses.external.map(|external| proto::ExternalAddresses {
                 host: external.host,
-                plain_port: external.plain_port.into(),
                 cluster_port: external.cluster_port.into(),
             }),
         }
@@ -61,11 +60,7 @@ impl TryFrom<proto::ExternalAddresses> for ExternalAddresses {
     type Error = Status;
 
     fn try_from(message: proto::ExternalAddresses) -> Result<Self, Status> {
-        Ok(Self {
-            host: message.host,
-            plain_port: narrow(message.plain_port)?,
-            cluster_port: narrow(message.cluster_port)?,
-        })
+        Ok(Self { host: message.host, cluster_port: narrow(message.cluster_port)? })
     }
 }
 
@@ -154,7 +149,7 @@ mod tests {
     fn a_greeting_survives_the_wire_and_a_broken_one_is_refused() {
         let mut sent = greeting(1);
         sent.addresses.external =
-            Some(ExternalAddresses { host: "127.0.0.1".into(), plain_port: 1, cluster_port: 2 });
+            Some(ExternalAddresses { host: "127.0.0.1".into(), cluster_port: 2 });
         let message = proto::Greeting::from(sent.clone());
         assert_eq!(Greeting::try_from(message.clone()).unwrap(), sent);
 

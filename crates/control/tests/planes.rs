@@ -9,12 +9,11 @@ use std::time::{Duration, Instant};
 use hotslot_control::proto::{ClusterState, StatusRequest, StatusResponse};
 use hotslot_control::{
     Addresses, ClusterMap, ControlPlane, Error, Load, NodeId, Options, Shape, admin_client,
+    is_serving,
 };
 use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
 use tonic::{Code, Status};
-use tonic_health::pb::health_check_response::ServingStatus;
-use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
 /// An address. It stays bound between nodes, so that it hangs like a host that is cut off.
 struct Site(TcpListener);
@@ -251,11 +250,9 @@ fn the_current_password_guards_all_but_the_health_service() {
         let endpoint = tonic::transport::Endpoint::new(format!("http://{}", site.address()));
         let channel = endpoint.unwrap().connect_lazy();
         let hello = MembershipClient::new(channel.clone()).hello(proto::Greeting::default()).await;
-        let raft =
-            ConsensusClient::new(channel.clone()).deliver(proto::RaftRequest::default()).await;
-        let health = HealthClient::new(channel).check(HealthCheckRequest::default()).await;
+        let raft = ConsensusClient::new(channel).deliver(proto::RaftRequest::default()).await;
         assert_eq!(hello.unwrap_err().code(), Code::Unauthenticated);
         assert_eq!(raft.unwrap_err().code(), Code::Unauthenticated);
-        assert_eq!(health.unwrap().into_inner().status(), ServingStatus::Serving);
+        assert!(is_serving(&site.address()).await.unwrap());
     });
 }
