@@ -1,0 +1,1 @@
+"""Suites that test hotslot from outside, over its sockets."""

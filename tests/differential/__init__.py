@@ -1,0 +1,1 @@
+"""Sends the same random commands to hotslot and to a live peer, and compares the replies."""

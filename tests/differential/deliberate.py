@@ -1,0 +1,38 @@
+"""Where hotslot differs from its peers on purpose. Each entry is in docs/compatibility.md."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tests.differential.step import Step
+from tests.harness.resp import Reply
+
+# Its arguments are the step, the oracle's reply and hotslot's.
+Excuse = Callable[[Step, Reply, Reply], bool]
+
+ENCODINGS = (
+    {b"int", b"embstr", b"raw"},
+    {b"listpack", b"quicklist"},
+    {b"listpack", b"listpackex", b"intset", b"hashtable"},
+    {b"listpack", b"skiplist"},
+)
+
+
+def _encoding_changes_at_other_sizes(step: Step, expected: Reply, actual: Reply) -> bool:
+    names = {expected.text, actual.text}
+    return step.name == b"OBJECT" and any(names <= encodings for encodings in ENCODINGS)
+
+
+def _hello_names_redis(step: Step, expected: Reply, actual: Reply) -> bool:
+    def rest(reply: Reply) -> dict[bytes, Reply]:
+        fields = reply.as_dict().items()
+        return {name: value for name, value in fields if name not in (b"server", b"version")}
+
+    is_greeting = step.name == b"HELLO" and expected.kind == actual.kind and not actual.is_error
+    return is_greeting and rest(expected) == rest(actual)
+
+
+DELIBERATE: list[Excuse] = [
+    _encoding_changes_at_other_sizes,
+    _hello_names_redis,
+]

@@ -1,0 +1,29 @@
+"""DUMP and RESTORE across servers: each must read what the other wrote."""
+
+from tests.differential.family import Family
+from tests.differential.grammar import compile_lines
+from tests.differential.values import COMMON_RULES, Draw, key_exactly
+
+FILL = compile_lines("fill", COMMON_RULES)
+
+
+def payload(draw: Draw) -> bytes:
+    """The oracle's dump of a random value, now and then with a wrong checksum."""
+    dumped = draw.dump(FILL(draw))
+    if draw.chance(0.1):
+        return draw.choice((b"", dumped[:9], dumped[:-1] + bytes([dumped[-1] ^ 1])))
+    return dumped
+
+
+FAMILY = Family(
+    rules={"payload": payload, "feed": key_exactly("stream0")},
+    commands="""
+        4: fill
+        5: DUMP key
+        3: RESTORE key (0|ms) payload REPLACE
+        2: RESTORE key (0|ms) payload {REPLACE|IDLETIME count|FREQ count}
+        RESTORE key at_ms payload ABSTTL [REPLACE]
+        XGROUP CREATE feed 'g' 0 MKSTREAM ; XREADGROUP GROUP 'g' 'ann' STREAMS feed '>' ; DUMP feed
+        (DEL key|PEXPIRETIME key|XDEL stream 5-0|ZADD zset float element)
+    """,
+)

@@ -1,0 +1,47 @@
+"""Keyspace events: what a subscriber hears after each command of the families that write."""
+
+from tests.differential.families import (
+    geo,
+    hashes,
+    keys,
+    lists,
+    sets,
+    sorted_sets,
+    streams,
+    strings,
+)
+from tests.differential.family import Family
+from tests.differential.grammar import Rules
+from tests.differential.values import one_of
+
+WRITERS = (geo, hashes, keys, lists, sets, sorted_sets, streams, strings)
+# A probe's own commands, and the oracle's clock, would be heard too.
+UNHEARD = ("SPOP", "RAND", "'clock'")
+
+RULES: Rules = {
+    **{name: rule for module in WRITERS for name, rule in module.FAMILY.rules.items()},
+    "write": "\n".join(
+        line
+        for module in WRITERS
+        for line in module.FAMILY.commands.strip().splitlines()
+        if not any(word in line for word in UNHEARD)
+    ),
+    "classes": one_of("KEA", "KEA", "KA", "EA", "EAn", "Eg$", "Klshz", "Et", "A", "", "junk"),
+}
+
+FAMILY = Family(
+    reset=(("CONFIG", "SET", "notify-keyspace-events", ""),),
+    rules=RULES,
+    opening="""
+        fill_string ; fill_list ; fill_set ; fill_zset ; fill_hash ; \
+            XGROUP CREATE feed 'g' 0 MKSTREAM ; GEOADD geo (near_lon near_lat old)... ; \
+            CONFIG SET 'notify-keyspace-events' ('EA'|'KEA'|'EAn') ; \
+            @listener PSUBSCRIBE '__key*'
+    """,
+    commands="""
+        50: write
+        3: (SETBIT string 7 1|BITOP OR string string|PFADD string old|SORT list ALPHA STORE list)
+        CONFIG SET 'notify-keyspace-events' classes ; CONFIG GET 'notify-keyspace-events'
+    """,
+    after_each="@listener PING",
+)

@@ -1,0 +1,1 @@
+"""What every suite shares: a raw RESP client, and servers as child processes."""
