@@ -1,1 +1,37 @@
-//! Slots, tables, entries, expiry and eviction.
+//! Slots, tables, entries, expiry and eviction. No sockets, and time is an argument.
+//!
+//! ```text
+//! Store ── Shard ── Database ─┬─ Tables: slot ── Segment ── Cell ─┐
+//!          (a lock)           └─ Heap:   Entry ◄──────────────────┘
+//! ```
+//!
+//! Commands reach all this through a [`Keyspace`], which holds the shards that they need.
+
+mod budget;
+mod bytes;
+mod change;
+mod database;
+mod disposal;
+mod door;
+mod entry;
+mod eviction;
+mod expiry;
+mod heap;
+mod key;
+mod keyspace;
+mod shard;
+mod store;
+mod table;
+mod value;
+
+pub use change::{Change, Class, Event, Interest, InterestGuard, Observer, Upheaval};
+pub use entry::Entry;
+pub use eviction::{Policy, Rank};
+pub use key::{Key, SLOTS, ShardSet, slot_of};
+pub use keyspace::{Deadline, Editor, Keyspace, Prefetch};
+pub use shard::{DatabaseSize, Memory, Stats};
+pub use store::{Room, Store};
+pub use value::{Refusal, Shared, Text, Value};
+
+/// How many numbered databases there are.
+pub const DATABASES: u8 = 16;

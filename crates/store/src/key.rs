@@ -1,0 +1,161 @@
+//! Where a key lives: its slot, its shard and its hash.
+
+use std::hash::{BuildHasher, Hasher};
+use std::sync::LazyLock;
+
+/// How many hash slots a cluster has.
+pub const SLOTS: u16 = 16_384;
+
+/// The slot of `key`: the CRC16 of its hash tag, or of all of it.
+#[inline]
+pub fn slot_of(key: &[u8]) -> u16 {
+    crc16::State::<crc16::XMODEM>::calculate(hash_tag(key).unwrap_or(key)) % SLOTS
+}
+
+#[inline]
+fn hash_tag(key: &[u8]) -> Option<&[u8]> {
+    let after_open = &key[memchr::memchr(b'{', key)? + 1..];
+    let tag = &after_open[..memchr::memchr(b'}', after_open)?];
+    (!tag.is_empty()).then_some(tag)
+}
+
+/// Seeded per process, so that clients cannot choose keys that collide.
+#[inline]
+pub(crate) fn hash_of(key: &[u8]) -> u64 {
+    static SEED: LazyLock<foldhash::quality::RandomState> = LazyLock::new(Default::default);
+    let mut hasher = SEED.build_hasher();
+    hasher.write(key);
+    hasher.finish()
+}
+
+/// A key with its slot and hash, worked out once.
+#[derive(Clone, Copy, Debug)]
+pub struct Key<'a> {
+    pub(crate) name: &'a [u8],
+    pub(crate) hash: u64,
+    slot: u16,
+    pub(crate) seat: Seat,
+}
+
+impl<'a> Key<'a> {
+    /// Hashes `name`.
+    #[inline]
+    pub fn new(name: &'a [u8]) -> Self {
+        let slot = slot_of(name);
+        Self { name, hash: hash_of(name), slot, seat: Seat::of(slot) }
+    }
+
+    /// The key's bytes.
+    #[inline]
+    pub fn name(&self) -> &'a [u8] {
+        self.name
+    }
+
+    /// The key's hash slot.
+    #[inline]
+    pub fn slot(&self) -> u16 {
+        self.slot
+    }
+}
+
+/// A slot's place after shuffling. Its high bits are the shard, and its low bits the slot's index
+/// in that shard, so any run of slots is dealt evenly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Seat(pub u16);
+
+impl Seat {
+    /// `SLOTS` over the golden ratio. It is odd, so no two slots share a seat.
+    const STRIDE: u16 = 10_125;
+
+    #[inline]
+    pub fn of(slot: u16) -> Self {
+        Self(slot.wrapping_mul(Self::STRIDE) % SLOTS)
+    }
+
+    /// `slots_per_shard` is a power of two.
+    #[inline]
+    pub fn shard(self, slots_per_shard: u16) -> usize {
+        usize::from(self.0 >> slots_per_shard.trailing_zeros())
+    }
+
+    #[inline]
+    pub fn index(self, slots_per_shard: u16) -> u16 {
+        self.0 & (slots_per_shard - 1)
+    }
+}
+
+/// Some of a node's shards.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ShardSet(u64);
+
+impl ShardSet {
+    /// The most shards that a node can have.
+    pub const MAX_SHARDS: usize = 64;
+
+    /// No shard.
+    pub const NONE: Self = Self(0);
+
+    #[inline]
+    pub(crate) fn only(shard: usize) -> Self {
+        Self(1 << shard)
+    }
+
+    pub(crate) fn first(count: usize) -> Self {
+        Self(u64::MAX >> (Self::MAX_SHARDS - count))
+    }
+
+    /// Whether all of `other` is in this set.
+    #[inline]
+    pub fn covers(self, other: Self) -> bool {
+        other.0 & !self.0 == 0
+    }
+
+    /// How many shards of the set come before `shard`.
+    #[inline]
+    pub(crate) fn rank(self, shard: usize) -> usize {
+        assert!(self.covers(Self::only(shard)), "a command used a key that it did not declare");
+        match self.0 & ((1 << shard) - 1) {
+            0 => 0,
+            below => below.count_ones() as usize,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn iter(mut self) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let shard = (self.0 != 0).then(|| self.0.trailing_zeros() as usize)?;
+            self.0 &= self.0 - 1;
+            Some(shard)
+        })
+    }
+}
+
+impl std::ops::BitOr for ShardSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slots_follow_the_cluster_specification() {
+        assert_eq!(slot_of(b"123456789"), 0x31C3);
+        assert_eq!(slot_of(b"foo"), 12_182);
+        assert_eq!(slot_of(b"a{foo}{bar}"), slot_of(b"foo"));
+        assert_eq!(slot_of(b"a{{foo}}"), slot_of(b"{foo"));
+        assert_ne!(slot_of(b"{}{foo}"), slot_of(b"foo"));
+    }
+
+    #[test]
+    fn a_run_of_slots_is_dealt_evenly() {
+        let mut dealt = [0; 16];
+        (5_000..5_800).for_each(|slot| dealt[Seat::of(slot).shard(SLOTS / 16)] += 1);
+        assert!(dealt.iter().all(|count| (47..=53).contains(count)), "{dealt:?}");
+    }
+}

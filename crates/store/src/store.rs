@@ -1,0 +1,202 @@
+//! A node's shards and their common budget.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::budget::Budget;
+use crate::change::{Interest, Observer};
+use crate::door::Visit;
+use crate::eviction::Policy;
+use crate::key::{Key, SLOTS, Seat, ShardSet};
+use crate::shard::Shard;
+
+/// How often a busy shard is tried before the caller gives up: some microseconds in all.
+const LOCK_SPINS: u32 = 256;
+
+/// The most that one call evicts, which takes well under a millisecond.
+const EVICTION_STEP_BYTES: usize = 128 * 1024;
+
+/// What a write evicts beyond its own size, while the store is far over its limit.
+const EVICTION_TOLL_BYTES: usize = 16 * 1024;
+
+/// The outcome of making room for a write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Room {
+    /// The write may go ahead.
+    Enough,
+    /// More must be evicted, or a shard is busy. Let others run, and ask again.
+    Later,
+    /// Nothing more can be evicted.
+    Full,
+}
+
+/// Keeps neighbouring locks off each other's cache lines.
+#[repr(align(128))]
+struct Padded(Mutex<Shard>);
+
+/// All the data of a node.
+pub struct Store {
+    shards: Box<[Padded]>,
+    slots_per_shard: u16,
+    pub(crate) budget: Budget,
+    policy: AtomicU8,
+    observer: Arc<dyn Observer>,
+    interest: Interest,
+}
+
+impl Store {
+    /// An empty store for `cores` cores, without a memory limit. `observer` hears of changes while
+    /// `interest` is held.
+    pub fn new(cores: usize, observer: Arc<dyn Observer>, interest: Interest) -> Self {
+        // Several shards to a core make it rare that two cores want the same one. A lone core has
+        // nobody to meet, and saves the locking.
+        let count = match cores {
+            ..=1 => 1,
+            _ => (cores * 4).next_power_of_two().min(ShardSet::MAX_SHARDS),
+        };
+        let slots_per_shard = SLOTS / count as u16;
+        Self {
+            shards: (0..count).map(|_| Padded(Mutex::new(Shard::new(slots_per_shard)))).collect(),
+            slots_per_shard,
+            budget: Budget::new(count),
+            policy: AtomicU8::new(Policy::default().to_bits()),
+            observer,
+            interest,
+        }
+    }
+
+    /// Sets the memory limit, and how room is made under it.
+    pub fn configure(&self, limit_bytes: Option<usize>, policy: Policy) {
+        self.budget.set_limit(limit_bytes);
+        self.policy.store(policy.to_bits(), Ordering::Relaxed);
+    }
+
+    /// How many shards there are.
+    #[inline]
+    pub fn shard_count(&self) -> usize {
+        self.shards.len()
+    }
+
+    /// Every shard.
+    #[inline]
+    pub fn all_shards(&self) -> ShardSet {
+        ShardSet::first(self.shards.len())
+    }
+
+    /// The shard of a slot.
+    #[inline]
+    pub fn shard_of_slot(&self, slot: u16) -> ShardSet {
+        ShardSet::only(self.shard_at(Seat::of(slot)))
+    }
+
+    /// The shard of a key.
+    #[inline]
+    pub fn shard_of(&self, key: &Key<'_>) -> ShardSet {
+        ShardSet::only(self.shard_at(key.seat))
+    }
+
+    /// The memory in use, read without taking a shard. It may be up to 0.2% too high.
+    pub fn used_bytes(&self) -> usize {
+        self.budget.drawn()
+    }
+
+    /// The most that [`Self::used_bytes`] has been.
+    pub fn peak_bytes(&self) -> usize {
+        self.budget.peak()
+    }
+
+    /// Whether `incoming` more bytes are within the limit.
+    #[inline]
+    pub fn has_room(&self, incoming: usize) -> bool {
+        self.budget.excess(incoming) == 0
+    }
+
+    /// Evicts for a write of about `incoming` bytes. The caller must hold no shard.
+    ///
+    /// Far over the limit, as when it has just been lowered, a write need only free more than it
+    /// adds. Upkeep does the rest.
+    pub fn make_room(&self, incoming: usize, now_ms: u64) -> Room {
+        if incoming > self.budget.limit() {
+            return Room::Full;
+        }
+        let toll = incoming.saturating_add(EVICTION_TOLL_BYTES);
+        match self.evict(incoming, toll.min(EVICTION_STEP_BYTES), now_ms) {
+            (Room::Later, freed) if freed >= toll => Room::Enough,
+            (room, _) => room,
+        }
+    }
+
+    /// One short step of a shard's expiry, eviction and compaction. Returns whether more is waiting.
+    /// The caller must hold no shard.
+    pub fn upkeep(&self, shard: usize, now_ms: u64) -> bool {
+        let evicting = self.evict(0, EVICTION_STEP_BYTES, now_ms).0 == Room::Later;
+        let Some(mut guard) = self.try_lock(shard) else { return false };
+        let more = guard.upkeep(self.own_visit(now_ms));
+        self.budget.draw(shard, guard.bytes());
+        evicting || more
+    }
+
+    /// Evicts about `most` bytes at most, from one shard at a time. Returns how many it freed.
+    fn evict(&self, incoming: usize, most: usize, now_ms: u64) -> (Room, usize) {
+        let mut freed = 0;
+        let mut barren = ShardSet::NONE;
+        while let excess @ 1.. = self.budget.excess(incoming) {
+            let picked = self.budget.pick_shard();
+            let mut shards = (picked..self.shards.len()).chain(0..picked);
+            let Some(shard) = shards.find(|&shard| !barren.covers(ShardSet::only(shard))) else {
+                return (Room::Full, freed);
+            };
+            let Some(mut guard) = self.try_lock(shard).filter(|_| freed < most) else {
+                return (Room::Later, freed);
+            };
+            // An advance that the shard has not used is room too.
+            self.budget.draw(shard, guard.bytes());
+            let wanted = self.budget.excess(incoming).min(excess).min(most - freed);
+            match guard.evict(self.own_visit(now_ms), wanted) {
+                Some(bytes) => freed += bytes,
+                None => barren = barren | ShardSet::only(shard),
+            }
+            self.budget.draw(shard, guard.bytes());
+        }
+        (Room::Enough, freed)
+    }
+
+    /// Takes a shard, unless it stays busy past a short spin.
+    #[inline]
+    pub(crate) fn try_lock(&self, shard: usize) -> Option<MutexGuard<'_, Shard>> {
+        let mutex = &self.shards[shard].0;
+        let mut guard = mutex.try_lock().or_else(|| Self::spin(mutex))?;
+        guard.evictor.policy = Policy::from_bits(self.policy.load(Ordering::Relaxed));
+        Some(guard)
+    }
+
+    #[cold]
+    fn spin(mutex: &Mutex<Shard>) -> Option<MutexGuard<'_, Shard>> {
+        (0..LOCK_SPINS).find_map(|_| {
+            std::hint::spin_loop();
+            mutex.try_lock()
+        })
+    }
+
+    #[inline]
+    pub(crate) fn shard_at(&self, seat: Seat) -> usize {
+        seat.shard(self.slots_per_shard)
+    }
+
+    #[inline]
+    pub(crate) fn slots_per_shard(&self) -> u16 {
+        self.slots_per_shard
+    }
+
+    /// The observer, while anybody listens.
+    #[inline]
+    pub(crate) fn observer(&self) -> Option<&dyn Observer> {
+        self.interest.is_held().then_some(self.observer.as_ref())
+    }
+
+    fn own_visit(&self, now_ms: u64) -> Visit<'_> {
+        Visit { store: self, now_ms, client_id: 0 }
+    }
+}

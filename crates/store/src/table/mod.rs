@@ -1,0 +1,260 @@
+//! The hash tables of one shard's slots in one database.
+//!
+//! A table knows cells and hashes, not keys. No step touches more than two segments, so nothing
+//! stalls however many keys share a slot.
+
+mod cell;
+mod directory;
+mod row;
+mod segment;
+mod walk;
+
+use std::collections::BTreeSet;
+
+pub(crate) use cell::{Cell, tag_of};
+use directory::Directory;
+pub(crate) use segment::SegmentId;
+use segment::{NEVER_MS, Segment};
+pub(crate) use walk::Hand;
+
+use crate::heap::{Handle, Heap};
+
+/// A slot gains a segment when it has this many keys for each, and loses one at a third of it.
+const SEGMENT_KEYS: usize = 128;
+
+/// What an item of `due` takes, in B-tree nodes that are two thirds full.
+const DUE_ITEM_BYTES: usize = size_of::<Due>() * 3 / 2;
+
+/// A segment, and a time before which nothing in it expires.
+pub(crate) type Due = (u64, SegmentId);
+
+/// Where a cell was found. It holds until a cell is inserted or removed, or the table compacted.
+#[derive(Clone, Copy)]
+pub(crate) struct Spot {
+    pub cell: Cell,
+    id: SegmentId,
+    segment: Segment,
+    index: usize,
+}
+
+pub(crate) struct Tables {
+    directory: Directory,
+    heap: Heap,
+    keys: usize,
+    /// The segments in which something may expire, the soonest first.
+    due: BTreeSet<Due>,
+    /// Scratch space for rebuilding segments.
+    cells: Vec<Cell>,
+}
+
+impl Tables {
+    pub fn new(slots: u16) -> Self {
+        let directory = Directory::new(slots);
+        Self { directory, heap: Heap::default(), keys: 0, due: BTreeSet::new(), cells: Vec::new() }
+    }
+
+    #[inline]
+    pub fn slots(&self) -> u16 {
+        self.directory.slots()
+    }
+
+    #[inline]
+    pub fn keys(&self) -> usize {
+        self.keys
+    }
+
+    pub fn keys_in(&self, slot: u16) -> usize {
+        let only = || self.directory.segments(slot)[0].keys(&self.heap);
+        self.directory.split_keys(slot).unwrap_or_else(only)
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.directory.bytes() + self.heap.live_bytes() + self.due.len() * DUE_ITEM_BYTES
+    }
+
+    #[inline]
+    pub fn heap(&self) -> &Heap {
+        &self.heap
+    }
+
+    #[inline]
+    pub fn prefetch_slot(&self, slot: u16) {
+        self.directory.prefetch(slot);
+    }
+
+    #[inline]
+    pub fn prefetch_cells(&self, slot: u16, hash: u64, for_write: bool) {
+        self.directory.locate(slot, hash).1.prefetch(&self.heap, tag_of(hash), for_write);
+    }
+
+    /// The first cell that may be for `hash` and that `accept` takes.
+    #[inline(always)]
+    pub fn find(&self, slot: u16, hash: u64, accept: impl FnMut(Cell) -> bool) -> Option<Spot> {
+        let (id, segment) = self.directory.locate(slot, hash);
+        let (index, cell) = row::find(segment.row(&self.heap), tag_of(hash), accept)?;
+        Some(Spot { cell, id, segment, index })
+    }
+
+    /// Finds a cell that was seen in segment `id`, if it is still there.
+    pub fn find_again(&self, id: SegmentId, seen: Cell) -> Option<Spot> {
+        let segment = self.directory.get(id);
+        let same = |cell: Cell| cell.handle() == seen.handle();
+        let (index, cell) = row::find(segment.row(&self.heap), seen.tag(), same)?;
+        Some(Spot { cell, id, segment, index })
+    }
+
+    /// Changes anything but the tag of a cell.
+    #[inline]
+    pub fn update(&mut self, spot: &mut Spot, cell: Cell) {
+        if cell != spot.cell {
+            spot.segment.row_mut(&mut self.heap)[spot.index] = cell.to_bytes();
+            spot.cell = cell;
+        }
+    }
+
+    /// Adds a cell. `hash_of` gives the hash behind any cell, for when a segment is split.
+    #[inline]
+    pub fn insert(
+        &mut self,
+        (slot, hash): (u16, u64),
+        cell: Cell,
+        due_ms: Option<u64>,
+        hash_of: impl FnOnce(&[Cell]) -> Vec<u64>,
+    ) {
+        if self.keys_in(slot) >= self.directory.segments(slot).len() * SEGMENT_KEYS {
+            self.split(slot, hash_of);
+        }
+        let (id, segment) = self.directory.locate(slot, hash);
+        let keys = segment.keys(&self.heap) + 1;
+        if segment.suits(keys) {
+            row::insert(segment.row_mut(&mut self.heap), cell);
+            segment.set_keys(&mut self.heap, keys);
+        } else {
+            self.rebuild(id, |cells| {
+                cells.insert(cells.partition_point(|other| other.tag() < cell.tag()), cell);
+            });
+        }
+        self.keys += 1;
+        self.directory.count(slot, 1);
+        due_ms.inspect(|&due_ms| self.expect_expiry(id, due_ms));
+    }
+
+    pub fn remove(&mut self, Spot { id, segment, index, .. }: Spot) {
+        row::remove(segment.row_mut(&mut self.heap), index);
+        let keys = segment.keys(&self.heap) - 1;
+        if segment.suits(keys) {
+            segment.set_keys(&mut self.heap, keys);
+        } else {
+            self.rebuild(id, |_| {});
+        }
+        self.keys -= 1;
+        self.directory.count(id.slot, -1);
+        let segments = self.directory.segments(id.slot).len();
+        if self.directory.split_keys(id.slot).is_some_and(|n| n * 3 < segments * SEGMENT_KEYS) {
+            self.merge(id.slot);
+        }
+    }
+
+    /// The segments in which something may expire, the soonest first.
+    pub fn due(&self) -> &BTreeSet<Due> {
+        &self.due
+    }
+
+    /// Notes that something at `spot` expires at `due_ms`.
+    #[inline]
+    pub fn expect_expiry_at(&mut self, spot: &Spot, due_ms: u64) {
+        self.expect_expiry(spot.id, due_ms);
+    }
+
+    /// Sets when the first thing in a segment expires.
+    pub fn set_due(&mut self, id: SegmentId, due_ms: Option<u64>) {
+        let segment = self.directory.get(id);
+        let due_ms = due_ms.map_or(NEVER_MS, |due_ms| due_ms.min(NEVER_MS - 1));
+        let old_ms = segment.due_ms(&self.heap);
+        if segment != Segment::EMPTY && due_ms != old_ms {
+            segment.set_due_ms(&mut self.heap, due_ms);
+            self.due.remove(&(old_ms, id));
+            self.due.extend((due_ms != NEVER_MS).then_some((due_ms, id)));
+        }
+    }
+
+    #[inline]
+    pub fn cells(&self, id: SegmentId) -> impl Iterator<Item = Cell> {
+        row::cells(self.directory.get(id).row(&self.heap))
+    }
+
+    /// Frees a sparse page of segments.
+    pub fn compact(&mut self) {
+        let directory = &self.directory;
+        let moves = self.heap.compact(|block| directory.get(SegmentId::read(block)).block_len());
+        for (_, new) in moves {
+            self.segment_moved(new);
+        }
+    }
+
+    fn segment_moved(&mut self, new: Handle) {
+        let id = SegmentId::read(self.heap.block(new));
+        self.directory.set(id, self.directory.get(id).moved_to(new));
+    }
+
+    #[inline]
+    fn expect_expiry(&mut self, id: SegmentId, due_ms: u64) {
+        if due_ms.min(NEVER_MS - 1) < self.directory.get(id).due_ms(&self.heap) {
+            self.set_due(id, Some(due_ms));
+        }
+    }
+
+    /// Replaces a segment with one of the right size for its cells after `change`.
+    fn rebuild(&mut self, id: SegmentId, change: impl FnOnce(&mut Vec<Cell>)) {
+        let old = self.directory.get(id);
+        let due_ms = old.due_ms(&self.heap);
+        self.cells.clear();
+        self.cells.extend(row::cells(old.row(&self.heap)));
+        change(&mut self.cells);
+        old.free(&mut self.heap);
+        self.directory.set(id, Segment::build(&mut self.heap, id, &self.cells, due_ms));
+        if self.cells.is_empty() && due_ms != NEVER_MS {
+            self.due.remove(&(due_ms, id));
+        }
+    }
+
+    #[cold]
+    fn split(&mut self, slot: u16, hash_of: impl FnOnce(&[Cell]) -> Vec<u64>) {
+        let number = self.directory.segments(slot).len() as u32;
+        let parent = SegmentId { slot, number: directory::parent(number) };
+        self.directory.push(slot, self.keys_in(slot));
+        let new_bit = u64::from(number ^ parent.number);
+        self.transfer(parent, SegmentId { slot, number }, |cells| {
+            let mut hashes = hash_of(cells).into_iter();
+            cells.extract_if(.., |_| hashes.next().is_some_and(|h| h & new_bit != 0)).collect()
+        });
+    }
+
+    #[cold]
+    fn merge(&mut self, slot: u16) {
+        let number = self.directory.segments(slot).len() as u32 - 1;
+        let parent = SegmentId { slot, number: directory::parent(number) };
+        self.transfer(SegmentId { slot, number }, parent, |cells| cells.split_off(0));
+        self.directory.pop(slot);
+    }
+
+    /// Moves the cells that `take` takes to another segment.
+    fn transfer(
+        &mut self,
+        from: SegmentId,
+        to: SegmentId,
+        take: impl FnOnce(&mut Vec<Cell>) -> Vec<Cell>,
+    ) {
+        let due_ms = self.directory.get(from).due_ms(&self.heap);
+        let mut moved = Vec::new();
+        self.rebuild(from, |cells| moved = take(cells));
+        self.rebuild(to, |cells| {
+            cells.extend(&moved);
+            cells.sort_by_key(|cell| cell.tag());
+        });
+        if moved.iter().any(|cell| cell.is_timed()) {
+            self.expect_expiry(to, due_ms);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! A row of cells with its header: the unit in which tables grow, are scanned and expire.
+//!
+//! ```text
+//! │ 1 │ slot: 2 │ number: 4 │ keys: 3 │ due: 6 │ cells: 8 each … │
+//! ```
+//!
+//! `slot` and `number` lead back to the directory when compaction moves the block. Nothing in the
+//! segment expires before `due`.
+
+use super::Cell;
+use super::row::{self, Row};
+use crate::bytes::{read, write};
+use crate::heap::{Handle, Heap};
+
+const SLOT_AT: usize = 1;
+const NUMBER_AT: usize = 3;
+const KEYS_AT: usize = 7;
+const DUE_AT: usize = 10;
+const HEADER_BYTES: usize = 16;
+
+/// The `due` of a segment in which nothing expires.
+pub(super) const NEVER_MS: u64 = (1 << 48) - 1;
+
+/// Which segment of which slot. `slot` counts within the shard.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct SegmentId {
+    pub slot: u16,
+    pub number: u32,
+}
+
+impl SegmentId {
+    pub(super) fn read(block: &[u8]) -> Self {
+        Self { slot: read::<2>(block, SLOT_AT) as u16, number: read::<4>(block, NUMBER_AT) as u32 }
+    }
+}
+
+/// A segment's handle and the length of its row, which is all that a prefetch needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Segment(pub u64);
+
+impl Segment {
+    /// A segment without keys has no block.
+    pub const EMPTY: Self = Self(0);
+
+    /// A segment of sorted `cells`, three quarters full.
+    pub fn build(heap: &mut Heap, id: SegmentId, cells: &[Cell], due_ms: u64) -> Self {
+        let capacity = match cells.len() {
+            0 => return Self::EMPTY,
+            few @ 1..=2 => few,
+            len => (len + len / 3).next_multiple_of(2),
+        };
+        let handle = heap.allocate(HEADER_BYTES + capacity * Cell::BYTES);
+        let segment = Self((capacity as u64) << Handle::BITS | handle.bits());
+        let block = heap.block_mut(handle);
+        block[0] = 1;
+        write::<2>(block, SLOT_AT, id.slot.into());
+        write::<4>(block, NUMBER_AT, id.number.into());
+        segment.set_keys(heap, cells.len());
+        segment.set_due_ms(heap, due_ms);
+        row::fill(segment.row_mut(heap), cells);
+        segment
+    }
+
+    pub fn free(self, heap: &mut Heap) {
+        if self != Self::EMPTY {
+            heap.free(self.handle(), self.block_len());
+        }
+    }
+
+    /// Whether `keys` keys fill between a half and seven eighths of the row.
+    #[inline]
+    pub fn suits(self, keys: usize) -> bool {
+        let capacity = self.capacity();
+        (capacity / 2..=capacity - capacity / 8).contains(&keys) && keys > 0
+    }
+
+    pub fn block_len(self) -> usize {
+        HEADER_BYTES + self.capacity() * Cell::BYTES
+    }
+
+    pub fn moved_to(self, handle: Handle) -> Self {
+        Self(self.0 ^ self.handle().bits() | handle.bits())
+    }
+
+    #[inline]
+    pub fn row(self, heap: &Heap) -> &Row {
+        if self == Self::EMPTY {
+            return &[];
+        }
+        heap.block(self.handle())[HEADER_BYTES..self.block_len()].as_chunks().0
+    }
+
+    #[inline]
+    pub fn row_mut(self, heap: &mut Heap) -> &mut Row {
+        if self == Self::EMPTY {
+            return &mut [];
+        }
+        heap.block_mut(self.handle())[HEADER_BYTES..self.block_len()].as_chunks_mut().0
+    }
+
+    #[inline]
+    pub fn keys(self, heap: &Heap) -> usize {
+        if self == Self::EMPTY { 0 } else { read::<3>(heap.block(self.handle()), KEYS_AT) as usize }
+    }
+
+    #[inline]
+    pub fn set_keys(self, heap: &mut Heap, keys: usize) {
+        write::<3>(heap.block_mut(self.handle()), KEYS_AT, keys as u64);
+    }
+
+    #[inline]
+    pub fn due_ms(self, heap: &Heap) -> u64 {
+        if self == Self::EMPTY { NEVER_MS } else { read::<6>(heap.block(self.handle()), DUE_AT) }
+    }
+
+    pub fn set_due_ms(self, heap: &mut Heap, due_ms: u64) {
+        write::<6>(heap.block_mut(self.handle()), DUE_AT, due_ms);
+    }
+
+    /// Prefetches the cells around the home of `tag`, and for a write the header too.
+    #[inline]
+    pub fn prefetch(self, heap: &Heap, tag: u16, for_write: bool) {
+        if self != Self::EMPTY {
+            let home = HEADER_BYTES + row::home(tag, self.capacity()) * Cell::BYTES;
+            let first = home - Cell::BYTES;
+            heap.prefetch(self.handle(), [first, first + 64, if for_write { 0 } else { first }]);
+        }
+    }
+
+    #[inline]
+    fn handle(self) -> Handle {
+        Handle::from_bits(self.0)
+    }
+
+    #[inline]
+    fn capacity(self) -> usize {
+        (self.0 >> Handle::BITS) as usize
+    }
+}

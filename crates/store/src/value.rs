@@ -1,0 +1,126 @@
+//! Values on their way into and out of the store.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use hotslot_collections::{Collection, Form, Kind, Large};
+
+/// A longer string is kept beside its entry, where replies can share it.
+pub(crate) const MAX_INLINE_BYTES: usize = 16 * 1024;
+
+const _: () = assert!(hotslot_collections::PACKED_MAX_BYTES <= MAX_INLINE_BYTES);
+
+/// A large string, which the store, requests and replies hold together.
+pub type Shared = Arc<Vec<u8>>;
+
+/// Why the store did not do what was asked. Nothing has changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// The key holds another type.
+    WrongType,
+    /// The value would be larger than the whole memory budget.
+    OutOfMemory,
+}
+
+/// A stored string.
+#[derive(Clone, Copy, Debug)]
+pub enum Text<'a> {
+    /// One inside its entry.
+    Inline(&'a [u8]),
+    /// A large one.
+    Shared(&'a Shared),
+}
+
+impl<'a> Text<'a> {
+    /// The string's bytes.
+    #[inline]
+    pub fn bytes(self) -> &'a [u8] {
+        match self {
+            Self::Inline(bytes) => bytes,
+            Self::Shared(bytes) => bytes,
+        }
+    }
+}
+
+/// A value that is kept beside its entry.
+pub(crate) enum Object {
+    Text(Shared),
+    Large(Box<dyn Large>),
+}
+
+impl Object {
+    pub fn heap_bytes(&self) -> usize {
+        const SHARED_HEADER_BYTES: usize = 2 * size_of::<usize>() + size_of::<Vec<u8>>();
+        size_of::<Self>()
+            + match self {
+                Self::Text(text) => SHARED_HEADER_BYTES + text.capacity(),
+                Self::Large(large) => large.heap_bytes(),
+            }
+    }
+
+    /// When its first member expires.
+    #[inline]
+    pub fn next_deadline_ms(&self) -> Option<u64> {
+        match self {
+            Self::Text(_) => None,
+            Self::Large(large) => large.next_deadline_ms(),
+        }
+    }
+
+    pub fn duplicate(&self) -> Self {
+        match self {
+            Self::Text(text) => Self::Text(Arc::clone(text)),
+            Self::Large(large) => Self::Large(large.duplicate()),
+        }
+    }
+}
+
+pub(crate) enum Body<'a> {
+    Inline(Cow<'a, [u8]>),
+    Object(Object),
+}
+
+/// A value of any type, ready to be stored.
+pub struct Value<'a> {
+    pub(crate) kind: Kind,
+    pub(crate) body: Body<'a>,
+}
+
+impl<'a> Value<'a> {
+    /// A string.
+    #[inline]
+    pub fn string(bytes: impl Into<Cow<'a, [u8]>>) -> Self {
+        match bytes.into() {
+            bytes if bytes.len() > MAX_INLINE_BYTES => Self::shared(Arc::new(bytes.into_owned())),
+            bytes => Self { kind: Kind::String, body: Body::Inline(bytes) },
+        }
+    }
+
+    /// A large string, which is stored without a copy.
+    pub fn shared(bytes: Shared) -> Self {
+        Self { kind: Kind::String, body: Body::Object(Object::Text(bytes)) }
+    }
+
+    /// A collection.
+    #[inline]
+    pub fn collection<C: Collection>(collection: C) -> Self {
+        let body = match collection.close() {
+            Form::Packed(bytes) => Body::Inline(Cow::Owned(bytes)),
+            Form::Large(large) => Body::Object(Object::Large(large)),
+        };
+        Self { kind: C::KIND, body }
+    }
+
+    /// The collection that this value is known to be.
+    #[inline]
+    pub(crate) fn into_collection<C: Collection>(self) -> C {
+        C::open(match self.body {
+            Body::Inline(bytes) => Form::Packed(bytes.into_owned()),
+            Body::Object(Object::Large(large)) => {
+                let large: Box<dyn std::any::Any> = large;
+                Form::Large(large.downcast().expect("a kind has one large form"))
+            }
+            Body::Object(Object::Text(_)) => unreachable!("a string is no collection"),
+        })
+    }
+}
