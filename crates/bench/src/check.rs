@@ -22,6 +22,7 @@ pub enum Shape {
     Bulk,
     FilledArray,
     Array(usize),
+    OkOrOom,
 }
 
 impl Shape {
@@ -29,6 +30,7 @@ impl Shape {
     pub fn named(pattern: &[u8]) -> Self {
         match pattern {
             b"any" => Self::Any,
+            b"ok-or-oom" => Self::OkOrOom,
             b"int" => Self::Int,
             b"bulk" => Self::Bulk,
             b"array" => Self::FilledArray,
@@ -43,6 +45,9 @@ impl Shape {
         match (self, token) {
             (Self::Array(wanted), Token::Array(len)) => wanted == len,
             (Self::FilledArray, Token::Array(len)) => len > 0,
+            (Self::OkOrOom, Token::Simple(text)) => text == b"OK",
+            (Self::OkOrOom, Token::Error(text)) => text.starts_with(b"OOM "),
+            (_, Token::Error(_)) => false,
             (Self::Any, _) | (Self::Int, Token::Int(_)) | (Self::Bulk, Token::Bulk(_)) => true,
             _ => false,
         }
@@ -97,9 +102,8 @@ impl Checker {
         loop {
             let before = *input;
             let Some(token) = Token::read(input)? else { return Ok(false) };
-            let fits = self.owed_elements > 0 || shape.admits(token);
-            let is_error = matches!(token, Token::Error(_));
-            ensure!(fits && !is_error, "expected {shape:?}, got {}", excerpt(before));
+            let wanted = if self.owed_elements == 0 { shape } else { Shape::Any };
+            ensure!(wanted.admits(token), "expected {shape:?}, got {}", excerpt(before));
             self.owed_elements = self.owed_elements.saturating_sub(1);
             if let Token::Array(len) = token {
                 self.owed_elements += len;
@@ -170,6 +174,7 @@ mod tests {
         check("array", "*0 ", Wrong);
         check("array:2", "*1 :1 ", Wrong);
         check("any", "-ERR ", Wrong);
+        check("ok-or-oom", "-ERR ", Wrong);
         check("array", "*2 :1 *1 -ERR ", Wrong);
         check("any", "? ", Wrong);
     }

@@ -45,6 +45,7 @@ pub struct Sample {
     commands: usize,
     wall: Duration,
     server_cpu: Duration,
+    client_cpu: Duration,
     round_trips_ns: Histogram<u64>,
 }
 
@@ -59,6 +60,10 @@ impl Sample {
 
     pub fn server_busy_percent(&self) -> f64 {
         self.server_cpu.div_duration_f64(self.wall) * 100.0
+    }
+
+    pub fn client_busy_percent(&self) -> f64 {
+        self.client_cpu.div_duration_f64(self.wall) * 100.0
     }
 
     pub fn round_trip_us(&self, percentile: f64) -> f64 {
@@ -131,7 +136,8 @@ impl<'a> Load<'a> {
         let mut events = Vec::with_capacity(self.senders.len() + self.subscribers.len());
         let (mut commands, mut heard, mut in_flight) = (0, 0, self.senders.len());
         let patience = PATIENCE.try_into()?;
-        let (cpu_before, start) = (self.server.cpu_time()?, Instant::now());
+        let server_before = self.server.cpu_time()?;
+        let (client_before, start) = (own_cpu_time()?, Instant::now());
         (0..self.senders.len()).try_for_each(|index| self.begin(index, Instant::now()))?;
         while in_flight > 0 || heard < commands * self.subscribers.len() {
             epoll::wait(&self.epoll, spare_capacity(&mut events), Some(&patience))?;
@@ -149,9 +155,9 @@ impl<'a> Load<'a> {
                 }
             }
         }
-        let wall = start.elapsed();
-        let server_cpu = self.server.cpu_time()? - cpu_before;
-        Ok(Sample { commands, wall, server_cpu, round_trips_ns })
+        let (client_cpu, wall) = (own_cpu_time()? - client_before, start.elapsed());
+        let server_cpu = self.server.cpu_time()? - server_before;
+        Ok(Sample { commands, wall, server_cpu, client_cpu, round_trips_ns })
     }
 
     fn begin(&mut self, index: usize, now: Instant) -> Result<()> {
@@ -199,6 +205,10 @@ impl<'a> Load<'a> {
             Ok(Some(commands))
         })
     }
+}
+
+fn own_cpu_time() -> Result<Duration> {
+    Ok(nix::time::ClockId::CLOCK_THREAD_CPUTIME_ID.now()?.into())
 }
 
 /// Warms each load up, then runs them in turn, so that a change in the machine touches all alike.

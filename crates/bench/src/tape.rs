@@ -56,6 +56,7 @@ impl Tape {
     /// | `*3` | the header of an array, whose elements follow as further patterns |
     /// | `int`, `bulk`, `array` | any integer, string, or array that is not empty |
     /// | `array:3` | any array of that length |
+    /// | `ok-or-oom` | `+OK`, or the error of a full server |
     /// | `any` | anything but an error |
     pub fn expect(&mut self, pattern: &[u8]) {
         let start = self.replies.len();

@@ -44,7 +44,8 @@ use Action::*;
 
 /// A label, the template that loads the data, the count, what is then watched, and the target.
 #[rustfmt::skip]
-const CASES: [(&str, Option<&str>, usize, Action, Target); 13] = [
+const CASES: [(&str, Option<&str>, usize, Action, Target); 14] = [
+    ("nothing heavy: the noise of the machine", None, 1, Run("PING => +PONG"), Target::None),
     ("growth to 10M keys", None, 10 * M, Fill(STRINGS), BRIEF),
     ("growth to 10M keys in one slot", None, 10 * M, Fill("SET {a}<k11> <v32> => +OK"), BRIEF),
     ("DEL of a 2M-member set", Some(BIG_SET), 2 * M, Run("DEL big => :1"), BRIEF),
@@ -126,7 +127,7 @@ fn longest_wait(server: &Server, heavy: impl FnOnce() -> Result<()> + Send) -> R
     bystander.run("SET bystander here => +OK")?;
     thread::scope(|scope| {
         let worker = scope.spawn(|| {
-            // The two clients share a core, and the bystander must never wait for that.
+            // The two clients share a core, and the bystander comes first.
             rustix::process::setpriority_process(Some(rustix::thread::gettid()), 19)?;
             heavy()?;
             server.settle()

@@ -65,17 +65,18 @@ impl Options {
 type Metric = fn(&Sample) -> f64;
 
 /// The first is the one with a target.
-const METRICS: [(&str, Better, Metric); 6] = [
+const METRICS: [(&str, Better, Metric); 7] = [
     (
         "Thousands of operations per second of server CPU",
         Better::Higher,
         Sample::thousands_per_cpu_second,
     ),
     ("Thousands of operations per second", Better::Higher, Sample::thousands_per_second),
+    ("Server CPU, % of a core", Better::Lower, Sample::server_busy_percent),
     (
-        "Server CPU, % of a core (under 100, the client set the pace)",
+        "Client CPU, % of a core (near 100, it set the pace)",
         Better::Lower,
-        Sample::server_busy_percent,
+        Sample::client_busy_percent,
     ),
     ("Round trip of a batch, p50, µs", Better::Lower, |sample| sample.round_trip_us(50.0)),
     ("Round trip of a batch, p99, µs", Better::Lower, |sample| sample.round_trip_us(99.0)),
