@@ -17,7 +17,9 @@ pub(crate) fn split(mut line: &[u8]) -> Option<OwnedRequest> {
     }
 }
 
-fn read_word<'a>(mut line: &'a [u8], word: &mut Vec<u8>) -> Option<&'a [u8]> {
+/// Appends the word that starts `line` to `word`, without its quotes and escapes, and gives the
+/// rest of the line. `None` if a quote is left open.
+pub fn read_word<'a>(mut line: &'a [u8], word: &mut Vec<u8>) -> Option<&'a [u8]> {
     loop {
         line = match line {
             [quote @ (b'"' | b'\''), rest @ ..] => read_quoted(rest, *quote, word)?,

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
-use std::str::Chars;
 
 use crate::declare::Declaration;
 use crate::{LoadError, Settings};
@@ -48,59 +47,16 @@ fn apply_line(settings: &mut Settings, line: &str) -> Result<(), String> {
     outcome.map_err(|reason| format!("{}: {reason}", setting.name()))
 }
 
-/// Splits a line into words, up to its comment.
+/// Splits a line into words as an inline command is split, up to its comment.
 fn split(line: &str) -> Result<Vec<String>, String> {
     let mut words = Vec::new();
-    let mut rest = line.trim_start();
+    let mut rest = line.trim().as_bytes();
     // The first value is never a comment: a password may start with `#`.
-    while !rest.is_empty() && (words.len() == 1 || !rest.starts_with('#')) {
-        let mut chars = rest.chars();
-        words.push(match chars.next() {
-            Some(quote @ ('"' | '\'')) => unquote(&mut chars, quote).ok_or("unbalanced quotes")?,
-            first => {
-                first.into_iter().chain(chars.by_ref().take_while(|c| !c.is_whitespace())).collect()
-            }
-        });
-        rest = chars.as_str().trim_start();
+    while !rest.is_empty() && (words.len() == 1 || !rest.starts_with(b"#")) {
+        let mut word = Vec::new();
+        let after = hotslot_resp::read_word(rest, &mut word).ok_or("unbalanced quotes")?;
+        words.push(String::from_utf8(word).map_err(|_| "a value must be UTF-8 text")?);
+        rest = after.trim_ascii_start();
     }
     Ok(words)
-}
-
-/// Reads up to the closing quote, which must end the word.
-fn unquote(chars: &mut Chars<'_>, quote: char) -> Option<String> {
-    let mut word = Vec::new();
-    loop {
-        let character = match chars.next()? {
-            character if character == quote => break,
-            '\\' if quote == '"' => {
-                if let Some(byte) = hex_escape(chars) {
-                    word.push(byte);
-                    continue;
-                }
-                escaped(chars.next()?)
-            }
-            '\\' if chars.as_str().starts_with(quote) => chars.next()?,
-            character => character,
-        };
-        word.extend(character.encode_utf8(&mut [0; 4]).bytes());
-    }
-    String::from_utf8(word).ok().filter(|_| chars.next().is_none_or(char::is_whitespace))
-}
-
-fn hex_escape(chars: &mut Chars<'_>) -> Option<u8> {
-    let (digits, rest) = chars.as_str().strip_prefix('x')?.split_at_checked(2)?;
-    let byte = u8::from_str_radix(digits, 16).ok()?;
-    *chars = rest.chars();
-    Some(byte)
-}
-
-fn escaped(letter: char) -> char {
-    match letter {
-        'n' => '\n',
-        'r' => '\r',
-        't' => '\t',
-        'a' => '\x07',
-        'b' => '\x08',
-        other => other,
-    }
 }

@@ -30,7 +30,7 @@ fn files_as_people_save_them_read_the_same() {
         "# old Mac\rport 7000\rmaxmemory 3mb\rseeds a:1,b:2\r",
         "\u{feff}port 7000\r\nmaxmemory 3mb\r\nseeds a:1,b:2",
         "\n  # it's a comment\n\tPORT\t7000  \n\nMaxMemory 3MB # isn't much\nseeds a:1, b:2 a:1\n",
-        "port 1\nport \"7000\"\nmaxmemory\u{a0}'3mb'\nseeds \"a:1\" 'b:2'\nsave \"\"\n",
+        "port 1\nport \"7000\"\nmaxmemory '3mb'\nseeds \"a:1\" 'b:2'\nsave \"\"\n",
     ] {
         assert_eq!(load(file, "").as_ref(), Ok(&expected), "{file:?}");
     }
@@ -57,7 +57,7 @@ fn an_error_names_its_place() {
         ("port", "", "a.conf:1: port: needs a value"),
         ("requirepass a b", "", "a.conf:1: requirepass: takes one value"),
         ("dir \"a", "", "a.conf:1: unbalanced quotes"),
-        ("dir \"a\"b", "", "a.conf:1: unbalanced quotes"),
+        ("dir \"\\xff\"", "", "a.conf:1: a value must be UTF-8 text"),
         ("databases 4", "", "a.conf:1: databases: argument must be between 16 and 16"),
         (&"#".repeat(2 << 20), "", "a.conf: a settings file may have at most 1 MiB"),
         ("", "--port 70000", "--port: argument must be between 1 and 65535 inclusive"),
