@@ -3,7 +3,7 @@
 use crate::request::OwnedRequest;
 
 /// Splits a line into arguments. `None` if a quote is left open or runs into the next word.
-pub(crate) fn split(mut line: &[u8]) -> Option<OwnedRequest> {
+pub fn split(mut line: &[u8]) -> Option<OwnedRequest> {
     let mut request = OwnedRequest::default();
     let mut word = Vec::new();
     loop {

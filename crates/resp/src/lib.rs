@@ -12,7 +12,7 @@ mod request;
 mod token;
 
 pub use assembler::{Assembler, ProtocolError};
-pub use inline::read_word;
+pub use inline::{read_word, split as split_words};
 pub use number::{DoubleText, parse_i64};
 pub use reply::{Mark, Protocol, Reply};
 pub use request::{Limits, OwnedRequest, parse_whole};
