@@ -51,6 +51,8 @@ pub mod tag {
     pub const STREAM_4: u8 = 26;
     /// Adds pending records that belong to no consumer.
     pub const STREAM_5: u8 = 27;
+    /// Not a value, but the source of a library of functions.
+    pub const LIBRARY: u8 = 245;
 }
 
 /// The first byte of a length, or of a string that is not stored as it is.

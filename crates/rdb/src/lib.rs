@@ -99,9 +99,7 @@ pub fn dump(value: ValueRef<'_>) -> Vec<u8> {
     let tag = save::tag(value);
     let mut payload = vec![tag];
     save::value(&mut payload, tag, value);
-    payload.extend(Version::first_with(tag).0.to_le_bytes());
-    payload.extend(checksum(&payload));
-    payload
+    close(payload, Version::first_with(tag))
 }
 
 /// The value in a payload. Compressed strings and stream records may take `max_inflated_bytes`
@@ -111,6 +109,37 @@ pub fn restore(payload: &[u8], max_inflated_bytes: usize) -> Result<Value<'_>> {
     let mut reader = Reader::new(body, max_inflated_bytes);
     let tag = reader.byte()?;
     load::value(&mut reader, tag, version)
+}
+
+/// The payload of `FUNCTION DUMP` for libraries with these sources.
+pub fn dump_libraries<'a>(sources: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
+    let mut payload = Vec::new();
+    for source in sources {
+        payload.push(format::tag::LIBRARY);
+        save::string(&mut payload, source);
+    }
+    close(payload, Version::first_with(format::tag::LIBRARY))
+}
+
+/// The sources of the libraries in a payload of `FUNCTION DUMP`. The limit is as for [`restore`].
+pub fn restore_libraries(payload: &[u8], max_inflated_bytes: usize) -> Result<Vec<Cow<'_, [u8]>>> {
+    let (body, _) = open(payload).ok_or(Error::VersionOrChecksum)?;
+    let mut reader = Reader::new(body, max_inflated_bytes);
+    let mut sources = Vec::new();
+    while reader.remaining() > 0 {
+        match reader.byte()? {
+            format::tag::LIBRARY => sources.push(reader.string()?.into_bytes()),
+            other => return Err(Error::UnsupportedType(other)),
+        }
+    }
+    Ok(sources)
+}
+
+/// Gives a payload its footer.
+fn close(mut payload: Vec<u8>, version: Version) -> Vec<u8> {
+    payload.extend(version.0.to_le_bytes());
+    payload.extend(checksum(&payload));
+    payload
 }
 
 /// Checks a payload's footer, and takes it off.

@@ -183,3 +183,11 @@ fn damage_under_a_good_checksum_never_panics() {
         }
     }
 }
+
+#[test]
+fn libraries_come_back_from_their_payload() {
+    let sources = [b"#!lua name=a\n".as_slice(), &[b'x'; 300]];
+    assert_eq!(restore_libraries(&dump_libraries(sources), LIMIT_BYTES).unwrap(), sources);
+    let value = dump(ValueRef::String(b"text"));
+    assert_eq!(restore_libraries(&value, LIMIT_BYTES), Err(Error::UnsupportedType(0)));
+}
