@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness.resp import Connection
 from tests.harness.servers import Launcher
 
 
@@ -15,3 +16,17 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session")
 def launcher(pytestconfig):
     return Launcher.from_options(pytestconfig.option)
+
+
+@pytest.fixture(scope="session")
+def shared_node(launcher):
+    with launcher.node("plain", threads=2) as server:
+        yield server
+
+
+@pytest.fixture
+def node(shared_node):
+    """The plain port of an empty node with two threads and default settings."""
+    with Connection(shared_node.port) as connection:
+        connection.require("FLUSHALL")
+    return shared_node

@@ -111,9 +111,9 @@ class Launcher:
         hotslot, valkey, redis = (path.absolute() for path in paths)
         return cls(hotslot, valkey, redis, options.first_port)
 
-    def node(self, port_kind: PortKind, *flags: str, threads: int = 2) -> Server:
+    def node(self, port_kind: PortKind, *flags: str, threads: int = 2, port: int = 0) -> Server:
         """A one-node hotslot cluster."""
-        port = self._free_port(nodes=1)
+        port = port or self._free_port(nodes=1)
         argv = [str(self.hotslot), "serve", "--port", str(port), "--threads", str(threads), *flags]
         is_ready = _owns_every_slot if port_kind == "cluster" else _answers
         return Server(argv, [port + PORT_OFFSETS[port_kind]], is_ready)

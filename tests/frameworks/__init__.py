@@ -1,0 +1,1 @@
+"""Frameworks that do their real work on one node."""
