@@ -5,6 +5,8 @@ from tests.differential.family import Family
 FAMILY = Family(
     oracle="redis",
     rules={"bounds": "{SATURATE|LBOUND int|UBOUND int|expiry|PERSIST|ENX}"},
+    # No stream, because Redis describes one with more fields than Valkey.
+    opening="(fill_list|fill_set|fill_hash) ; fill_string",
     commands="""
         2: SET string (old|int|decimal) ;
         3: SET string old IFNE old [GET] [EX 1000|PXAT 4102444800250|KEEPTTL] ;

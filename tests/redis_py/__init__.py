@@ -1,0 +1,1 @@
+"""Runs redis-py's own test suite against hotslot."""
