@@ -118,9 +118,9 @@ class Launcher:
         is_ready = _owns_every_slot if port_kind == "cluster" else _answers
         return Server(argv, [port + PORT_OFFSETS[port_kind]], is_ready)
 
-    def cluster(self, primaries: int = 3) -> Server:
+    def cluster(self, primaries: int = 3, port: int = 0) -> Server:
         """A hotslot cluster, seen through its cluster ports."""
-        port = self._free_port(primaries)
+        port = port or self._free_port(primaries)
         argv = [str(self.hotslot), "local", "--primaries", str(primaries), "--port", str(port)]
         first = port + PORT_OFFSETS["cluster"]
         return Server(argv, range(first, first + primaries), _owns_every_slot)

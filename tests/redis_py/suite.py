@@ -12,11 +12,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from xml.etree import ElementTree
 
-from tests.harness.servers import Launcher
+from tests.harness.servers import PORT_OFFSETS, Launcher
 
 EXPECTED = tomllib.loads(Path(__file__).with_name("expected.toml").read_text())
-# Some tests name this port themselves, in the cluster's run too.
-USUAL_PORT = 6379
+# Some tests name these ports themselves, and use the node in the cluster's run too.
+NODE_PORT = 6379
+CLUSTER_PORT = 16379
 PRIMARIES = 3
 TEST_TIMEOUT_S = 30
 MARKERS = {"node": "not onlycluster", "cluster": "not onlynoncluster"}
@@ -85,9 +86,9 @@ def main() -> int:
 
     verdicts = []
     for mode in [options.only] if options.only else MARKERS:
-        node = launcher.node("plain", port=USUAL_PORT)
-        cluster = launcher.cluster(PRIMARIES) if mode == "cluster" else nullcontext(node)
-        with node, cluster as server:
+        node = launcher.node("plain", port=NODE_PORT)
+        cluster = launcher.cluster(PRIMARIES, port=CLUSTER_PORT - PORT_OFFSETS["cluster"])
+        with node, cluster if mode == "cluster" else nullcontext(node) as server:
             report = run_pytest(options.source, mode, server.port, options.keywords)
         verdicts.append(summarise(mode, report))
     return 0 if all(verdicts) else 1

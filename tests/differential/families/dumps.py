@@ -20,6 +20,7 @@ FAMILY = Family(
     commands="""
         4: fill
         5: DUMP key
+        HPEXPIREAT hash at_ms FIELDS #old
         3: RESTORE key (0|ms) payload REPLACE
         2: RESTORE key (0|ms) payload {REPLACE|IDLETIME count|FREQ count}
         RESTORE key at_ms payload ABSTTL [REPLACE]
