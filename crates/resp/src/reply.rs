@@ -49,6 +49,12 @@ impl Reply {
         }
     }
 
+    /// Changes the most bytes that the buffer copies.
+    #[inline]
+    pub fn set_limit(&mut self, limit_bytes: usize) {
+        self.limit_bytes = limit_bytes;
+    }
+
     /// Whether further replies are written in RESP3.
     #[inline]
     pub fn is_resp3(&self) -> bool {

@@ -18,8 +18,6 @@ use crate::store::Store;
 pub struct Prefetch<'a> {
     /// The key.
     pub key: Key<'a>,
-    /// Its database.
-    pub db: u8,
     /// Whether it will be written.
     pub for_write: bool,
 }
@@ -108,7 +106,7 @@ impl<'a> Keyspace<'a> {
                 database.tables.prefetch_slot(database.slot_of(key));
             });
         }
-        self.each_database_of(keys, |database, Prefetch { key, for_write, .. }| {
+        self.each_database_of(keys, |database, Prefetch { key, for_write }| {
             database.tables.prefetch_cells(database.slot_of(key), key.hash, *for_write);
         });
         self.each_database_of(keys, |database, Prefetch { key, .. }| database.prefetch_entry(key));
@@ -132,7 +130,7 @@ impl<'a> Keyspace<'a> {
             }
             let shard = &self.guards[self.held.rank(index)];
             for wanted in keys.iter().filter(|wanted| store.shard_at(wanted.key.seat) == index) {
-                shard.database(wanted.db).inspect(|database| visit(database, wanted));
+                shard.database(self.db).inspect(|database| visit(database, wanted));
             }
         }
     }

@@ -1,0 +1,107 @@
+//! The requests that one read brought, looked up and with their keys hashed.
+
+use std::ops::Range;
+
+use hotslot_resp::{Limits, OwnedRequest, parse_whole};
+use hotslot_store::{Key, Prefetch};
+
+use crate::table::{Args, Command, Flags, TABLE};
+
+/// A batch ends at this many requests or keys: about as many cache misses as a CPU overlaps well.
+const MAX_REQUESTS: usize = 32;
+const MAX_KEYS: usize = 64;
+
+/// Vectors longer than this are not kept for the next batch.
+const MAX_KEPT_ITEMS: usize = 4096;
+
+/// One request of a batch.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    /// `None` if no command has this name.
+    pub command: Option<&'static Command>,
+    pub args: Args<'a>,
+    pub keys: &'a [Prefetch<'a>],
+    /// Its length on the wire.
+    pub bytes: usize,
+}
+
+struct Request {
+    command: Option<&'static Command>,
+    args: Range<usize>,
+    keys: Range<usize>,
+    bytes: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Batch<'a> {
+    requests: Vec<Request>,
+    args: Vec<&'a [u8]>,
+    keys: Vec<Prefetch<'a>>,
+}
+
+impl<'a> Batch<'a> {
+    /// Adds the whole requests at the start of `input`.
+    #[inline]
+    pub fn parse(&mut self, mut input: &'a [u8], limits: &Limits) {
+        while self.requests.len() < MAX_REQUESTS && self.keys.len() < MAX_KEYS {
+            let first_arg = self.args.len();
+            let Some(rest) = parse_whole(input, limits, &mut self.args) else { return };
+            self.end_request(first_arg, input.len() - rest.len());
+            input = rest;
+        }
+    }
+
+    pub fn add(&mut self, request: &'a OwnedRequest) {
+        let first_arg = self.args.len();
+        self.args.extend(request.args());
+        self.end_request(first_arg, request.heap_bytes());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.requests.is_empty()
+    }
+
+    /// The keys that are worth prefetching.
+    pub fn keys(&self) -> &[Prefetch<'a>] {
+        &self.keys[..self.keys.len().min(4 * MAX_KEYS)]
+    }
+
+    #[inline]
+    pub fn calls(&self) -> impl Iterator<Item = Call<'_>> {
+        self.requests.iter().map(|request| Call {
+            command: request.command,
+            args: &self.args[request.args.clone()],
+            keys: &self.keys[request.keys.clone()],
+            bytes: request.bytes,
+        })
+    }
+
+    /// An empty batch, for any input, in this one's memory.
+    #[inline]
+    pub fn recycle<'b>(self) -> Batch<'b> {
+        Batch { requests: reuse(self.requests), args: reuse(self.args), keys: reuse(self.keys) }
+    }
+
+    #[inline(always)]
+    fn end_request(&mut self, first_arg: usize, bytes: usize) {
+        let args = &self.args[first_arg..];
+        let command = TABLE.find(args);
+        let first_key = self.keys.len();
+        if let Some(command) = command.filter(|command| command.accepts(args.len())) {
+            let for_write = command.flags.contains(Flags::WRITE);
+            command.each_key(args, |key, _| {
+                self.keys.push(Prefetch { key: Key::new(key), for_write })
+            });
+        }
+        let (args, keys) = (first_arg..self.args.len(), first_key..self.keys.len());
+        self.requests.push(Request { command, args, keys, bytes });
+    }
+}
+
+/// Collecting into a type of the same layout keeps the allocation, which lets a lifetime change.
+#[inline]
+fn reuse<A, B>(mut items: Vec<A>) -> Vec<B> {
+    items.clear();
+    items.shrink_to(MAX_KEPT_ITEMS);
+    items.into_iter().map(|_| unreachable!("the vector is empty")).collect()
+}

@@ -1,0 +1,16 @@
+//! Commands for keys of any type, and for whole databases.
+
+mod database;
+mod expire;
+mod manage;
+mod scan;
+#[cfg(test)]
+mod tests;
+
+use crate::prelude::*;
+
+pub(super) const FAMILY: Family = Family {
+    group: "generic",
+    acl: Acl::KEYSPACE,
+    commands: &[manage::COMMANDS, expire::COMMANDS, scan::COMMANDS, database::COMMANDS],
+};

@@ -1,0 +1,82 @@
+use crate::testing::{Node, check};
+
+#[test]
+fn a_deadline_follows_its_key() {
+    check(
+        "SET a 1 EX 100        => OK
+         RENAME a b            => OK
+         COPY b c DB 1         => 1
+         RENAMENX b b          => 0
+         RENAME a b            => -ERR no such key
+         MOVE b 1              => 1
+         EXISTS a b c          => 0
+         SELECT 1              => OK
+         TTL b                 => 100
+         TTL c                 => 100
+         COPY b c              => 0
+         TYPE c                => string
+         TOUCH b b x           => 2
+         DEL b b c             => 2",
+    );
+}
+
+#[test]
+fn expire_obeys_its_conditions() {
+    check(
+        "SET k v                    => OK
+         EXPIRE k 50 GT             => 0
+         EXPIRE k 50 LT             => 1
+         EXPIRE k 60 NX             => 0
+         EXPIRE k 60 XX GT          => 1
+         PTTL k                     => 60000
+         PEXPIREAT k 9223372036854775807 => 1
+         PEXPIRETIME k              => 9223372036854775807
+         EXPIRE k 9223372036854775807 => -ERR invalid expire time in 'expire' command
+         PERSIST k                  => 1
+         PERSIST k                  => 0
+         EXPIRE k -1                => 1
+         TTL k                      => -2",
+    );
+}
+
+#[test]
+fn listings_leave_out_what_has_expired() {
+    check(
+        "RANDOMKEY                  => nil
+         SET gone v PX 5            => OK
+         SET good v                 => OK
+         ADVANCE 6
+         KEYS g*                    => ['good']
+         SCAN 0 MATCH *d TYPE string => ['0', ['good']]
+         SCAN 0 TYPE list           => ['0', []]
+         SCAN x                     => -ERR invalid cursor
+         RANDOMKEY                  => 'good'",
+    );
+}
+
+#[test]
+fn databases_are_apart() {
+    check(
+        "SET k zero      => OK
+         SWAPDB 0 15     => OK
+         DBSIZE          => 0
+         FLUSHDB         => OK
+         SELECT 16       => -ERR DB index is out of range
+         SELECT 15       => OK
+         GET k           => 'zero'
+         FLUSHALL ASYNC  => OK
+         DBSIZE          => 0",
+    );
+}
+
+#[test]
+fn a_long_listing_has_each_key_once() {
+    let mut client = Node::new(&[]).client();
+    for n in 0..10_000 {
+        client.run(&format!("SET {{{}}}{n} v", n % 7));
+    }
+    let listing = client.run("KEYS *");
+    let distinct: std::collections::HashSet<_> =
+        listing.trim_matches(['[', ']']).split(", ").collect();
+    assert_eq!((listing.split(", ").count(), distinct.len()), (10_000, 10_000));
+}

@@ -1,0 +1,100 @@
+//! Reads arguments: keywords, numbers, times and patterns.
+
+mod extended;
+mod glob;
+mod scan;
+mod time;
+
+use std::ops::{Deref, RangeInclusive};
+
+pub(crate) use extended::Extended;
+pub(crate) use glob::{matches, matches_any_case};
+use hotslot_resp::parse_i64;
+pub(crate) use scan::ScanOptions;
+pub(crate) use time::{TimeForm, timeout_ms};
+
+use crate::error::{Error, Outcome};
+use crate::table::Args;
+
+/// An argument in upper case, to be matched against keywords. A longer one is empty.
+pub(crate) struct Keyword {
+    bytes: [u8; 24],
+    len: usize,
+}
+
+/// For `match &*upper(argument) { b"NX" => … }`.
+#[inline]
+pub(crate) fn upper(argument: &[u8]) -> Keyword {
+    let mut keyword = Keyword { bytes: [0; _], len: 0 };
+    if argument.len() <= keyword.bytes.len() {
+        keyword.len = argument.len();
+        keyword
+            .bytes
+            .iter_mut()
+            .zip(argument)
+            .for_each(|(to, from)| *to = from.to_ascii_uppercase());
+    }
+    keyword
+}
+
+impl Deref for Keyword {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.bytes[..self.len]
+    }
+}
+
+/// The options at the end of a request.
+#[derive(Clone, Copy)]
+pub(crate) struct Words<'a>(pub Args<'a>);
+
+impl<'a> Words<'a> {
+    /// The next argument, as a keyword.
+    #[inline]
+    pub fn keyword(&mut self) -> Option<Keyword> {
+        self.next().map(upper)
+    }
+
+    /// The value that the last keyword needs.
+    #[inline]
+    pub fn value(&mut self) -> Outcome<&'a [u8]> {
+        self.next().ok_or(Error::SYNTAX)
+    }
+}
+
+impl<'a> Iterator for Words<'a> {
+    type Item = &'a [u8];
+
+    #[inline]
+    fn next(&mut self) -> Option<&'a [u8]> {
+        self.0.split_off_first().copied()
+    }
+}
+
+#[inline]
+pub(crate) fn int(argument: &[u8]) -> Outcome<i64> {
+    parse_i64(argument).ok_or(Error::NOT_AN_INTEGER)
+}
+
+/// An integer within `range`, with Redis's usual two errors.
+pub(crate) fn int_in(argument: &[u8], range: RangeInclusive<i64>) -> Outcome<i64> {
+    let (min, max) = (range.start(), range.end());
+    Some(int(argument)?).filter(|value| range.contains(value)).ok_or_else(|| {
+        format!("ERR value is out of range, value must between {min} and {max}").into()
+    })
+}
+
+/// The number of a database.
+pub(crate) fn database(argument: &[u8]) -> Outcome<u8> {
+    let number = int_in(argument, i32::MIN.into()..=i32::MAX.into())?;
+    let db = u8::try_from(number).ok().filter(|&db| db < hotslot_store::DATABASES);
+    db.ok_or(Error::new("ERR DB index is out of range"))
+}
+
+/// Arguments that come in twos, or `None` if one is left over.
+pub(crate) fn pairs<'a>(args: Args<'a>) -> Option<&'a [[&'a [u8]; 2]]> {
+    let (pairs, left_over) = args.as_chunks();
+    left_over.is_empty().then_some(pairs)
+}
