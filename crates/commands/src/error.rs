@@ -19,6 +19,7 @@ impl Error {
     pub const NOT_AN_INTEGER: Self = Self::new("ERR value is not an integer or out of range");
     pub const NOT_A_FLOAT: Self = Self::new("ERR value is not a valid float");
     pub const OVERFLOW: Self = Self::new("ERR increment or decrement would overflow");
+    pub const NOT_FINITE: Self = Self::new("ERR increment would produce NaN or Infinity");
     pub const OUT_OF_MEMORY: Self =
         Self::new("OOM command not allowed when used memory > 'maxmemory'.");
 

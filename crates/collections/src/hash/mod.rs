@@ -62,6 +62,12 @@ impl<'a> HashView<'a> {
         self.0.get(name).map(Field::from)
     }
 
+    /// The value of the field called `name`.
+    #[inline]
+    pub fn value(self, name: &[u8]) -> Option<&'a [u8]> {
+        self.get(name).map(|field| field.value)
+    }
+
     /// Every field. Those of a hash that has always been a `listpack` come oldest first.
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = Field<'a>> {

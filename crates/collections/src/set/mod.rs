@@ -45,6 +45,13 @@ impl Deref for Member<'_> {
     }
 }
 
+impl AsRef<[u8]> for Member<'_> {
+    #[inline]
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
 impl<'a> From<Record<'a>> for Member<'a> {
     #[inline]
     fn from(record: Record<'a>) -> Self {
@@ -93,6 +100,11 @@ impl<'a> SetView<'a> {
     #[inline]
     pub fn is_empty(self) -> bool {
         self.len() == 0
+    }
+
+    /// Whether it is in the form for integers, which lists them in order. An empty set is.
+    pub fn is_intset(self) -> bool {
+        matches!(self.0, Contents::Integers(_))
     }
 
     /// Whether `member` is in it.
@@ -213,6 +225,13 @@ impl Set {
         let value = integers::remove(packed, |all| rng.choice(0..all.len()))?;
         self.0.changed = true;
         Some(read(&Member::from(value)))
+    }
+
+    /// Removes every member.
+    pub fn clear(&mut self) {
+        if !self.is_gone() {
+            self.0 = Writer { form: Form::Packed(Vec::new()), changed: true };
+        }
     }
 
     /// The packed bytes, if they hold integers or nothing.

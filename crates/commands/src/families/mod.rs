@@ -2,10 +2,12 @@
 
 mod cluster;
 mod connection;
+mod hash;
 mod key;
+mod set;
 mod string;
 
 use crate::table::Family;
 
 pub(crate) const FAMILIES: &[Family] =
-    &[cluster::FAMILY, connection::FAMILY, key::FAMILY, string::FAMILY];
+    &[cluster::FAMILY, connection::FAMILY, hash::FAMILY, key::FAMILY, set::FAMILY, string::FAMILY];

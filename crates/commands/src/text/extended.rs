@@ -33,6 +33,10 @@ impl Extended {
         sum.is_finite().then_some(Self(sum))
     }
 
+    pub fn is_finite(self) -> bool {
+        self.0.is_finite()
+    }
+
     pub fn to_f64(self) -> f64 {
         let double: Double = self.0.convert(&mut false).value;
         f64::from_bits(double.to_bits() as u64)

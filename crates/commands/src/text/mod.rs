@@ -2,6 +2,7 @@
 
 mod extended;
 mod glob;
+mod picks;
 mod scan;
 mod time;
 
@@ -10,8 +11,9 @@ use std::ops::{Deref, RangeInclusive};
 pub(crate) use extended::Extended;
 pub(crate) use glob::{matches, matches_any_case};
 use hotslot_resp::parse_i64;
+pub(crate) use picks::Picks;
 pub(crate) use scan::ScanOptions;
-pub(crate) use time::{TimeForm, timeout_ms};
+pub(crate) use time::{ExpireConditions, TimeForm, timeout_ms};
 
 use crate::error::{Error, Outcome};
 use crate::table::Args;
@@ -84,6 +86,17 @@ pub(crate) fn int_in(argument: &[u8], range: RangeInclusive<i64>) -> Outcome<i64
     Some(int(argument)?).filter(|value| range.contains(value)).ok_or_else(|| {
         format!("ERR value is out of range, value must between {min} and {max}").into()
     })
+}
+
+/// A count that may be zero. Redis has one error for all else.
+pub(crate) fn non_negative(argument: &[u8]) -> Outcome<usize> {
+    let count = parse_i64(argument).and_then(|count| usize::try_from(count).ok());
+    count.ok_or(Error::new("ERR value is out of range, must be positive"))
+}
+
+/// A last argument that may be left out.
+pub(crate) fn optional<'a>(args: Args<'a>) -> Outcome<Option<&'a [u8]>> {
+    if args.len() > 1 { Err(Error::SYNTAX) } else { Ok(args.first().copied()) }
 }
 
 /// The number of a database.

@@ -40,6 +40,30 @@ impl<'a> ScanOptions<'a> {
         Ok(parsed)
     }
 
+    /// Reads the options for a scan of a collection with this many `members`, and says whether its
+    /// own `flag` is among them. As in Redis, those for a missing key are not looked at.
+    pub fn for_members(
+        options: Args<'a>,
+        members: usize,
+        flag: Option<&[u8]>,
+    ) -> Outcome<(Self, bool)> {
+        let mut has_flag = false;
+        let parsed = Self::parse(if members == 0 { &[] } else { options }, |keyword, _| {
+            has_flag = flag == Some(keyword);
+            if has_flag { Ok(()) } else { Err(Self::misplaced(keyword)) }
+        })?;
+        Ok((parsed, has_flag))
+    }
+
+    /// The error for a keyword that a command does not take.
+    pub fn misplaced(keyword: &[u8]) -> Error {
+        match keyword {
+            b"NOVALUES" => Error::new("ERR NOVALUES option can only be used in HSCAN"),
+            b"NOSCORES" => Error::new("ERR NOSCORES option can only be used in ZSCAN"),
+            _ => Error::SYNTAX,
+        }
+    }
+
     #[inline]
     pub fn wants(&self, name: &[u8]) -> bool {
         self.pattern.is_none_or(|pattern| matches(pattern, name))

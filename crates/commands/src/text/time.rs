@@ -1,8 +1,9 @@
 //! Deadlines and timeouts.
 
-use super::{Extended, int};
+use super::{Extended, int, upper};
 use crate::engine::Context;
 use crate::error::{Error, Outcome};
+use crate::table::Args;
 
 /// How a deadline is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +61,47 @@ impl TimeForm {
     #[inline]
     fn base_ms(self, now_ms: u64) -> u64 {
         if matches!(self, Self::Ex | Self::Px) { now_ms } else { 0 }
+    }
+}
+
+/// When a new deadline may replace the old one: NX, XX, GT and LT.
+#[derive(Default)]
+pub(crate) struct ExpireConditions {
+    unset: bool,
+    set: bool,
+    later: bool,
+    sooner: bool,
+}
+
+impl ExpireConditions {
+    pub fn parse(options: Args<'_>) -> Outcome<Self> {
+        let mut parsed = Self::default();
+        for option in options {
+            match &*upper(option) {
+                b"NX" => parsed.unset = true,
+                b"XX" => parsed.set = true,
+                b"GT" => parsed.later = true,
+                b"LT" => parsed.sooner = true,
+                _ => return Err(Error::quoting("ERR Unsupported option ", option, "")),
+            }
+        }
+        if parsed.unset && (parsed.set || parsed.later || parsed.sooner) {
+            Err(Error::new("ERR NX and XX, GT or LT options at the same time are not compatible"))
+        } else if parsed.later && parsed.sooner {
+            Err(Error::new("ERR GT and LT options at the same time are not compatible"))
+        } else {
+            Ok(parsed)
+        }
+    }
+
+    /// No deadline counts as later than any.
+    pub fn allow(&self, old_ms: Option<u64>, new_ms: u64) -> bool {
+        match old_ms {
+            None => !self.set && !self.later,
+            Some(old_ms) => {
+                !self.unset && (!self.later || new_ms > old_ms) && (!self.sooner || new_ms < old_ms)
+            }
+        }
     }
 }
 

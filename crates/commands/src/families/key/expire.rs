@@ -1,6 +1,7 @@
 //! The deadlines of keys.
 
 use crate::prelude::*;
+use crate::text::ExpireConditions;
 use crate::text::TimeForm::{self, Ex, ExAt, Px, PxAt};
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -62,48 +63,8 @@ impl Context<'_> {
     }
 }
 
-#[derive(Default)]
-struct Conditions {
-    unset: bool,
-    set: bool,
-    later: bool,
-    sooner: bool,
-}
-
-impl Conditions {
-    fn parse(options: Args<'_>) -> Outcome<Self> {
-        let mut parsed = Self::default();
-        for option in options {
-            match &*upper(option) {
-                b"NX" => parsed.unset = true,
-                b"XX" => parsed.set = true,
-                b"GT" => parsed.later = true,
-                b"LT" => parsed.sooner = true,
-                _ => return Err(Error::quoting("ERR Unsupported option ", option, "")),
-            }
-        }
-        if parsed.unset && (parsed.set || parsed.later || parsed.sooner) {
-            Err(Error::new("ERR NX and XX, GT or LT options at the same time are not compatible"))
-        } else if parsed.later && parsed.sooner {
-            Err(Error::new("ERR GT and LT options at the same time are not compatible"))
-        } else {
-            Ok(parsed)
-        }
-    }
-
-    /// No deadline counts as later than any.
-    fn allow(&self, old_ms: Option<u64>, new_ms: u64) -> bool {
-        match old_ms {
-            None => !self.set && !self.later,
-            Some(old_ms) => {
-                !self.unset && (!self.later || new_ms > old_ms) && (!self.sooner || new_ms < old_ms)
-            }
-        }
-    }
-}
-
 fn expire(cx: &mut Context<'_>, args: Args<'_>, form: TimeForm) -> Outcome {
-    let (key, conditions) = (args[1], Conditions::parse(&args[3..])?);
+    let (key, conditions) = (args[1], ExpireConditions::parse(&args[3..])?);
     let deadline_ms = form.to_unix_ms(text::int(args[2])?, cx.now_ms());
     let deadline_ms = deadline_ms.ok_or_else(|| TimeForm::invalid(cx))?.max(0).unsigned_abs();
     let old_ms = cx.keyspace.current(key).map(|entry| entry.deadline_ms());

@@ -52,9 +52,7 @@ fn scan(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     let mut only = None;
     let options = ScanOptions::parse(&args[2..], |keyword, words| match keyword {
         b"TYPE" => kind_named(words.value()?).map(|kind| only = Some(kind)),
-        b"NOVALUES" => Err(Error::new("ERR NOVALUES option can only be used in HSCAN")),
-        b"NOSCORES" => Err(Error::new("ERR NOSCORES option can only be used in ZSCAN")),
-        _ => Err(Error::SYNTAX),
+        _ => Err(ScanOptions::misplaced(keyword)),
     })?;
     let mark = cx.out.mark();
     let wants = |key: &[u8], kind| only.is_none_or(|only| only == kind) && options.wants(key);

@@ -52,7 +52,7 @@ fn decrby(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
 fn incrbyfloat(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     let old = Extended::parse(current(cx, args[1])?).ok_or(Error::NOT_A_FLOAT)?;
     let sum = old.checked_add(Extended::parse(args[2]).ok_or(Error::NOT_A_FLOAT)?);
-    let sum = sum.ok_or(Error::new("ERR increment would produce NaN or Infinity"))?.to_text();
+    let sum = sum.ok_or(Error::NOT_FINITE)?.to_text();
     cx.keyspace.set(args[1], Value::string(&sum), Deadline::Keep, INCRBYFLOAT);
     cx.out.bulk(sum);
     Ok(())
