@@ -1,7 +1,7 @@
 //! A node's shards and their common budget.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -39,6 +39,8 @@ struct Padded(Mutex<Shard>);
 /// All the data of a node.
 pub struct Store {
     shards: Box<[Padded]>,
+    /// Each shard's keys, as of its last upkeep.
+    keys: Box<[AtomicUsize]>,
     slots_per_shard: u16,
     pub(crate) budget: Budget,
     policy: AtomicU8,
@@ -59,6 +61,7 @@ impl Store {
         let slots_per_shard = SLOTS / count as u16;
         Self {
             shards: (0..count).map(|_| Padded(Mutex::new(Shard::new(slots_per_shard)))).collect(),
+            keys: (0..count).map(|_| AtomicUsize::new(0)).collect(),
             slots_per_shard,
             budget: Budget::new(count),
             policy: AtomicU8::new(Policy::default().to_bits()),
@@ -102,6 +105,11 @@ impl Store {
         self.budget.drawn()
     }
 
+    /// The keys in all databases as of the last upkeep, read without taking a shard.
+    pub fn recent_keys(&self) -> usize {
+        self.keys.iter().map(|keys| keys.load(Ordering::Relaxed)).sum()
+    }
+
     /// The most that [`Self::used_bytes`] has been.
     pub fn peak_bytes(&self) -> usize {
         self.budget.peak()
@@ -135,6 +143,7 @@ impl Store {
         let Some(mut guard) = self.try_lock(shard) else { return false };
         let more = guard.upkeep(self.own_visit(now_ms));
         self.budget.draw(shard, guard.bytes());
+        self.keys[shard].store(guard.keys(), Ordering::Relaxed);
         evicting || more
     }
 

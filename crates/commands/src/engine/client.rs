@@ -53,8 +53,8 @@ impl Client {
     }
 
     /// Names the task that serves the connection, which is woken by each signal.
-    pub fn attach(&self, waker: &Waker) {
-        self.waker.get_or_init(|| waker.clone());
+    pub fn attach(&self, waker: Waker) {
+        self.waker.get_or_init(|| waker);
     }
 
     /// Whether there was a signal since the last call. The connection must then be processed.

@@ -14,7 +14,7 @@ use super::dispatch::dispatch;
 use super::server::{Core, Server};
 use super::session::Session;
 use super::topology::Port;
-use crate::table::{Flags, TABLE};
+use crate::table::TABLE;
 
 /// Requests stop running while this much output waits, so a slow reader costs little memory.
 const OUTPUT_HIGH_WATER_BYTES: usize = 256 * 1024;
@@ -194,6 +194,7 @@ impl Connection {
             topology: &topology,
             command: &TABLE.all()[0],
             is_nested: false,
+            is_stale: false.into(),
             large,
             pause,
         };
@@ -209,8 +210,7 @@ impl Connection {
                 return (done_bytes, Err(wait));
             }
             done_bytes += call.bytes;
-            // The settings or the time may be out of date now.
-            if call.command.is_some_and(|ran| ran.flags.intersects(Flags::ADMIN | Flags::PAUSES)) {
+            if cx.is_stale.get() {
                 break;
             }
         }

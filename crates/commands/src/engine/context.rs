@@ -24,6 +24,8 @@ pub(crate) struct Context<'a> {
     pub command: &'static Command,
     /// Whether it is part of a transaction or script, and so must neither block nor let go.
     pub is_nested: bool,
+    /// Whether `settings` or the time are out of date, so that the batch must end.
+    pub is_stale: std::cell::Cell<bool>,
     /// The arguments that lie in buffers of their own.
     pub(super) large: &'a [Shared],
     /// Suspends the fiber, if the command runs on one.
@@ -95,17 +97,20 @@ impl Context<'_> {
     /// Lets the core serve its other connections once. The shards stay held, so nobody sees the
     /// command half done. It does nothing unless the command is declared with `Flags::PAUSES`.
     pub fn pause(&self) {
+        self.is_stale.set(true);
         self.pause.inspect(|pause| pause());
     }
 
     /// Like [`Self::pause`], but others can use the shards meanwhile, unless the command is nested.
     pub fn let_others_in(&mut self) {
-        let Some(pause) = self.pause.filter(|_| !self.is_nested) else { return };
+        if self.is_nested {
+            return;
+        }
         let shards = self.keyspace.held();
         self.keyspace.release();
-        pause();
+        self.pause();
         while !self.keyspace.acquire(shards) {
-            pause();
+            self.pause();
         }
         self.keyspace.set_now_ms(self.server.now_ms());
     }

@@ -21,7 +21,6 @@ bitflags! {
         const READONLY = 1 << 1;
         /// It may use more memory, so room is made first, or it is refused.
         const DENYOOM = 1 << 2;
-        /// It administers the node. The rest of its batch sees what it changed.
         const ADMIN = 1 << 3;
         const PUBSUB = 1 << 4;
         /// Scripts may not call it.

@@ -1,0 +1,139 @@
+//! A thread for each core, and how connections get to one.
+
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::net::TcpStream;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use hotslot_commands::{Core, Port, Server};
+use tokio::net::TcpListener;
+use tokio::sync::{mpsc, watch};
+use tokio::task::{LocalSet, spawn_local, yield_now};
+use tokio::time::sleep;
+
+use crate::{driver, fiber};
+
+/// The most that is read from a socket, and run, before others get their turn.
+pub(crate) const READ_BYTES: usize = 64 * 1024;
+
+/// How often a core with nothing waiting looks for upkeep.
+const UPKEEP_PERIOD: Duration = Duration::from_millis(100);
+
+const IDLE_CHECK_PERIOD: Duration = Duration::from_secs(1);
+
+/// How long to wait after accepting has failed, as it does when no file can be opened.
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+
+/// How many accepted connections may wait for a core. Further ones wait in the kernel.
+const ARRIVAL_QUEUE: usize = 256;
+
+type Arrival = (Port, TcpStream);
+
+/// What the connections of one core share. They borrow its buffers, so an idle one holds none.
+pub(crate) struct Worker {
+    pub core: Core,
+    pub input: RefCell<Box<[u8]>>,
+    pub output: Cell<Vec<u8>>,
+    pub stacks: fiber::Stacks,
+}
+
+pub(crate) struct Cores {
+    threads: Vec<JoinHandle<()>>,
+    /// Dropping it stops the cores.
+    running: watch::Sender<()>,
+}
+
+impl Cores {
+    /// Starts the cores. The first also accepts, and deals the connections out in turn.
+    pub fn start(
+        server: &Arc<Server>,
+        mut listeners: Vec<(Port, std::net::TcpListener)>,
+    ) -> io::Result<Self> {
+        let queues = (0..server.settings().threads).map(|_| mpsc::channel(ARRIVAL_QUEUE));
+        let (senders, receivers): (Vec<_>, Vec<_>) = queues.unzip();
+        let (running, stopping) = watch::channel(());
+        let mut threads = Vec::new();
+        for (index, arrivals) in receivers.into_iter().enumerate() {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            let _inside = runtime.enter();
+            let listeners =
+                listeners.drain(..).map(|(port, it)| Ok((port, TcpListener::from_std(it)?)));
+            let listeners = listeners.collect::<io::Result<Vec<_>>>()?;
+            drop(_inside);
+            let (server, senders, mut stopping) =
+                (server.clone(), senders.clone(), stopping.clone());
+            let thread =
+                std::thread::Builder::new().name(format!("core-{index}")).spawn(move || {
+                    let tasks = LocalSet::new();
+                    if index == 0 {
+                        tasks.spawn_local(close_idle_clients(Arc::clone(&server)));
+                    }
+                    for (port, listener) in listeners {
+                        tasks.spawn_local(accept(port, listener, senders.clone()));
+                    }
+                    let worker = Rc::new(Worker::new(Core::new(server, index)));
+                    tasks.spawn_local(keep_up(Rc::clone(&worker)));
+                    tasks.spawn_local(welcome(worker, arrivals));
+                    let _ = tasks.block_on(&runtime, stopping.changed());
+                });
+            threads.push(thread?);
+        }
+        Ok(Self { threads, running })
+    }
+
+    /// Closes all connections, each between two commands, and waits for the threads.
+    pub fn stop(self) {
+        drop(self.running);
+        self.threads.into_iter().for_each(|thread| drop(thread.join()));
+    }
+}
+
+impl Worker {
+    fn new(core: Core) -> Self {
+        let input = RefCell::new(vec![0; READ_BYTES].into_boxed_slice());
+        Self { core, input, output: Cell::default(), stacks: fiber::Stacks::default() }
+    }
+}
+
+async fn accept(port: Port, listener: TcpListener, cores: Vec<mpsc::Sender<Arrival>>) {
+    for core in cores.iter().cycle() {
+        match listener.accept().await.and_then(|(stream, _)| stream.into_std()) {
+            Ok(stream) => drop(core.send((port, stream)).await),
+            Err(error) => {
+                tracing::warn!("cannot accept a connection: {error}");
+                sleep(ACCEPT_RETRY).await;
+            }
+        }
+    }
+}
+
+async fn welcome(worker: Rc<Worker>, mut arrivals: mpsc::Receiver<Arrival>) {
+    while let Some((port, stream)) = arrivals.recv().await {
+        let worker = Rc::clone(&worker);
+        spawn_local(async move {
+            if let Err(error) = driver::serve(worker, port, stream).await {
+                tracing::debug!("a connection ended: {error}");
+            }
+        });
+    }
+}
+
+/// Upkeep goes in short steps, with a turn for every connection between them.
+async fn keep_up(worker: Rc<Worker>) {
+    loop {
+        while worker.core.upkeep() {
+            yield_now().await;
+        }
+        sleep(UPKEEP_PERIOD).await;
+    }
+}
+
+async fn close_idle_clients(server: Arc<Server>) {
+    loop {
+        sleep(IDLE_CHECK_PERIOD).await;
+        server.close_idle_clients();
+    }
+}

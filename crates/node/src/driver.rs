@@ -1,0 +1,206 @@
+//! Drives a [`Connection`] with a socket: one read, one run and one write to a turn.
+
+use std::future::poll_fn;
+use std::io::{self, IoSlice};
+use std::pin::{Pin, pin};
+use std::rc::Rc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use hotslot_commands::{Connection, Port, Wait};
+use socket2::{SockRef, TcpKeepalive};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+use tokio::task::yield_now;
+
+use crate::backlog::Backlog;
+use crate::cores::{READ_BYTES, Worker};
+
+/// A larger output buffer is not kept for the next connection.
+const MAX_SPARE_OUTPUT_BYTES: usize = 1024 * 1024;
+
+/// The most pieces in one vectored write.
+const MAX_WRITE_CHUNKS: usize = 64;
+
+/// A shard that is still busy after this many turns is held by something slow.
+const EAGER_TURNS: u32 = 64;
+const BUSY_SHARD_RETRY: Duration = Duration::from_millis(1);
+
+/// Serves a client until it leaves.
+pub(crate) async fn serve(
+    worker: Rc<Worker>,
+    port: Port,
+    stream: std::net::TcpStream,
+) -> io::Result<()> {
+    let mut driver = Box::new(Driver::new(worker, port, stream)?);
+    driver.connection.client().attach(poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
+    let mut busy_turns = 0;
+    loop {
+        let turn = poll_fn(|cx| driver.poll_turn(cx)).await?;
+        busy_turns = if driver.wait == Wait::Turn { busy_turns + 1 } else { 0 };
+        match turn {
+            Turn::Last => return Ok(()),
+            Turn::Short => {}
+            Turn::Full if busy_turns > EAGER_TURNS => tokio::time::sleep(BUSY_SHARD_RETRY).await,
+            Turn::Full => yield_now().await,
+            Turn::OnFiber => driver = driver.run_on_fiber().await?,
+        }
+    }
+}
+
+/// How a turn ended.
+enum Turn {
+    /// The connection has nothing more to do yet.
+    Short,
+    /// It has more, but the others come first.
+    Full,
+    /// It goes on on a fiber.
+    OnFiber,
+    /// It is over.
+    Last,
+}
+
+struct Driver {
+    worker: Rc<Worker>,
+    stream: TcpStream,
+    connection: Connection,
+    backlog: Backlog,
+    /// What the connection last said that it needs.
+    wait: Wait,
+    /// The client has sent all that it ever will.
+    at_end: bool,
+    /// The connection's output is in memory borrowed from the core.
+    has_output_memory: bool,
+}
+
+impl Driver {
+    fn new(worker: Rc<Worker>, port: Port, stream: std::net::TcpStream) -> io::Result<Self> {
+        stream.set_nodelay(true)?;
+        if let seconds @ 1.. = worker.core.server().settings().tcp_keepalive_s {
+            // Linux takes no more than this, and drops a silent peer after nine probes.
+            let idle = Duration::from_secs(seconds.min(i16::MAX as u64));
+            let interval = (idle / 9).max(Duration::from_secs(1));
+            let keepalive = TcpKeepalive::new().with_time(idle).with_interval(interval);
+            SockRef::from(&stream).set_tcp_keepalive(&keepalive)?;
+        }
+        let (address, local_address) = (stream.peer_addr()?, stream.local_addr()?);
+        Ok(Self {
+            stream: TcpStream::from_std(stream)?,
+            connection: Connection::open(&worker.core, port, address, local_address),
+            worker,
+            backlog: Backlog::default(),
+            // A connection may start with something to say.
+            wait: Wait::Output,
+            at_end: false,
+            has_output_memory: false,
+        })
+    }
+
+    fn poll_turn(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Turn>> {
+        let is_signalled = self.connection.client().take_signal();
+        if self.connection.client().is_killed() {
+            return Poll::Ready(Ok(Turn::Last));
+        }
+        self.flush(cx)?;
+        let is_flushed = self.connection.output().is_empty();
+        let was_full = match self.wait {
+            Wait::Input if is_signalled || self.backlog.bytes() > 0 => self.run_backlog(None),
+            Wait::Output if is_flushed => self.run_backlog(None),
+            Wait::Turn | Wait::Fiber => self.run_backlog(None),
+            Wait::Close if is_flushed => return Poll::Ready(Ok(Turn::Last)),
+            Wait::Input if is_flushed && self.at_end => return Poll::Ready(Ok(Turn::Last)),
+            _ if self.at_end => return Poll::Pending,
+            _ => ready!(self.poll_read(cx))?,
+        };
+        if self.wait == Wait::Fiber {
+            return Poll::Ready(Ok(Turn::OnFiber));
+        }
+        self.flush(cx)?;
+        self.connection.account(self.backlog.bytes());
+        let has_more = was_full || self.wait != Wait::Input;
+        Poll::Ready(Ok(if has_more { Turn::Full } else { Turn::Short }))
+    }
+
+    /// Reads once, and runs what came if the connection waits for it. Returns whether it was a lot.
+    fn poll_read(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<bool>> {
+        let worker = Rc::clone(&self.worker);
+        let mut memory = worker.input.borrow_mut();
+        let mut buffer = ReadBuf::new(&mut memory);
+        let runs = self.wait == Wait::Input;
+        let bytes = match self.connection.large_argument().filter(|_| runs) {
+            Some(argument) => ready!(pin!(self.stream.read_buf(argument)).poll(cx))?,
+            None => {
+                ready!(Pin::new(&mut self.stream).poll_read(cx, &mut buffer))?;
+                buffer.filled().len()
+            }
+        };
+        self.at_end = bytes == 0;
+        self.connection.received(&worker.core, bytes);
+        let mut input = buffer.filled();
+        if runs {
+            self.borrow_output_memory();
+            self.wait = self.connection.process(&worker.core, &mut input, None);
+        }
+        self.backlog.push(input);
+        Poll::Ready(Ok(bytes >= READ_BYTES))
+    }
+
+    /// Runs a piece of the backlog. Returns whether there is more.
+    fn run_backlog(&mut self, pause: Option<&dyn Fn()>) -> bool {
+        self.borrow_output_memory();
+        let core = &self.worker.core;
+        self.wait = self.backlog.run(|input| self.connection.process(core, input, pause));
+        self.backlog.bytes() > 0
+    }
+
+    async fn run_on_fiber(mut self: Box<Self>) -> io::Result<Box<Self>> {
+        let worker = Rc::clone(&self.worker);
+        let mut driver = (worker.stacks)
+            .run(move |pause| {
+                self.run_backlog(Some(pause));
+                self
+            })
+            .await?;
+        poll_fn(|cx| Poll::Ready(driver.flush(cx))).await?;
+        driver.connection.account(driver.backlog.bytes());
+        if driver.backlog.bytes() > 0 {
+            yield_now().await;
+        }
+        Ok(driver)
+    }
+
+    /// Sends as much output as the socket takes.
+    fn flush(&mut self, cx: &mut Context<'_>) -> io::Result<()> {
+        while !self.connection.output().is_empty() {
+            let (output, stream) = (self.connection.output(), Pin::new(&mut self.stream));
+            let written = if output.shared_values() == 0 {
+                stream.poll_write(cx, output.contiguous())
+            } else {
+                let chunks = output.chunks().take(MAX_WRITE_CHUNKS).map(IoSlice::new);
+                stream.poll_write_vectored(cx, &chunks.collect::<Vec<_>>())
+            };
+            let Poll::Ready(bytes) = written? else { return Ok(()) };
+            self.connection.sent(&self.worker.core, bytes);
+        }
+        self.return_output_memory();
+        Ok(())
+    }
+
+    fn borrow_output_memory(&mut self) {
+        if !self.has_output_memory && self.connection.output().is_empty() {
+            self.connection.output().swap_memory(&mut self.worker.output.take());
+            self.has_output_memory = true;
+        }
+    }
+
+    fn return_output_memory(&mut self) {
+        if std::mem::take(&mut self.has_output_memory) {
+            let mut memory = Vec::new();
+            self.connection.output().swap_memory(&mut memory);
+            if memory.capacity() <= MAX_SPARE_OUTPUT_BYTES {
+                self.worker.output.set(memory);
+            }
+            self.connection.account(self.backlog.bytes());
+        }
+    }
+}
