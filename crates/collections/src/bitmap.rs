@@ -71,22 +71,39 @@ pub enum Operation {
     Xor,
 }
 
-/// Combines `other` into `result`. The shorter of the two counts as padded with zeros.
+/// Combines bitmaps. The shorter ones count as padded with zeros.
+pub fn combine(operation: Operation, sources: &[&[u8]]) -> Vec<u8> {
+    /// Small enough for the result to stay in the first cache while each source passes over it.
+    const BLOCK_BYTES: usize = 16 * 1024;
+    let len = sources.iter().map(|source| source.len()).max().unwrap_or(0);
+    let mut result = Vec::with_capacity(len);
+    while result.len() < len {
+        let (start, end) = (result.len(), len.min(result.len() + BLOCK_BYTES));
+        let mut parts = sources.iter().map(|it| &it[start.min(it.len())..end.min(it.len())]);
+        result.extend_from_slice(parts.next().unwrap_or_default());
+        result.resize(end, 0);
+        parts.for_each(|part| combine_into(operation, &mut result[start..], part));
+    }
+    result
+}
+
 #[multiversion(targets("x86_64+avx2"))]
-pub fn combine(operation: Operation, result: &mut Vec<u8>, other: &[u8]) {
-    let shared = result.len().min(other.len());
-    let pairs = result.iter_mut().zip(other);
+fn combine_into(operation: Operation, result: &mut [u8], other: &[u8]) {
+    let (shared, beyond) = result.split_at_mut(other.len());
+    let pairs = shared.iter_mut().zip(other);
     match operation {
-        Operation::And => pairs.for_each(|(byte, other)| *byte &= other),
+        Operation::And => {
+            pairs.for_each(|(byte, other)| *byte &= other);
+            beyond.fill(0);
+        }
         Operation::Or => pairs.for_each(|(byte, other)| *byte |= other),
         Operation::Xor => pairs.for_each(|(byte, other)| *byte ^= other),
     }
-    if operation == Operation::And {
-        result[shared..].fill(0);
-        result.resize(result.len().max(other.len()), 0);
-    } else {
-        result.extend_from_slice(&other[shared..]);
-    }
+}
+
+/// Flips every bit.
+pub fn invert(bytes: &[u8]) -> Vec<u8> {
+    bytes.iter().map(|byte| !byte).collect()
 }
 
 /// What becomes of a value that a field cannot hold.
@@ -203,16 +220,16 @@ mod tests {
 
     #[test]
     fn the_shorter_operand_is_padded_with_zeros() {
-        let check = |operation, expected: &[u8]| {
-            for (first, second) in [(&b"\x0c"[..], &b"\x0a\xff"[..]), (b"\x0a\xff", b"\x0c")] {
-                let mut result = first.to_vec();
-                combine(operation, &mut result, second);
-                assert_eq!(result, expected);
+        let check = |operation, first, rest| {
+            // The long operand reaches into a third block.
+            let long = [&b"\x0a"[..], &[0xff; 40_000]].concat();
+            for sources in [[b"\x0c", &long[..]], [&long[..], b"\x0c"]] {
+                assert!(combine(operation, &sources) == [&[first][..], &[rest; 40_000]].concat());
             }
         };
-        check(Operation::And, b"\x08\0");
-        check(Operation::Or, b"\x0e\xff");
-        check(Operation::Xor, b"\x06\xff");
+        check(Operation::And, 0x08, 0);
+        check(Operation::Or, 0x0e, 0xff);
+        check(Operation::Xor, 0x06, 0xff);
     }
 
     #[test]

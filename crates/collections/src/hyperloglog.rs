@@ -119,22 +119,9 @@ pub fn add(bytes: &mut Vec<u8>, element: &[u8]) -> Result<bool, Error> {
     Ok(raise_dense(bytes, seen))
 }
 
-/// Like [`add`], for a dense string, whose length never changes. Any other is an error.
-pub fn add_in_place(bytes: &mut [u8], element: &[u8]) -> Result<bool, Error> {
-    match encoding(bytes)? {
-        Encoding::Dense => Ok(raise_dense(bytes, Observation::of(element))),
-        Encoding::Sparse => Err(Error::NotHyperLogLog),
-    }
-}
-
-/// Whether [`add`] would change a register.
-pub fn would_change(bytes: &[u8], element: &[u8]) -> Result<bool, Error> {
-    let seen = Observation::of(element);
-    let value = match encoding(bytes)? {
-        Encoding::Dense => dense::get(&bytes[HEADER_BYTES..], seen.index),
-        Encoding::Sparse => sparse::get(&bytes[HEADER_BYTES..], seen.index)?,
-    };
-    Ok(value < seen.value)
+/// Like [`add`], for a string that [`encoding`] finds dense. Its length never changes.
+pub fn add_to_dense(bytes: &mut [u8], element: &[u8]) -> bool {
+    raise_dense(bytes, Observation::of(element))
 }
 
 fn raise_dense(bytes: &mut [u8], seen: Observation) -> bool {
@@ -203,15 +190,16 @@ impl Union {
         estimate::from_histogram(&estimate::histogram(&self.registers))
     }
 
-    /// Replaces the registers of a string that [`encoding`] accepts. It ends up sparse if every
-    /// part was, and if the union fits.
-    pub fn write(&self, bytes: &mut Vec<u8>) {
-        bytes.truncate(HEADER_BYTES);
+    /// The union as a string, with the header of `old`, which [`encoding`] must accept. It is
+    /// sparse if every part was, and if it fits.
+    pub fn to_bytes(&self, old: &[u8]) -> Vec<u8> {
+        let mut bytes = old[..HEADER_BYTES].to_vec();
         bytes[ENCODING_AT] = Encoding::Sparse as u8;
-        if self.has_dense_part || !sparse::encode(&self.registers, bytes) {
-            self.write_dense(bytes);
+        if self.has_dense_part || !sparse::encode(&self.registers, &mut bytes) {
+            self.write_dense(&mut bytes);
         }
-        mark_stale(bytes);
+        mark_stale(&mut bytes);
+        bytes
     }
 
     fn write_dense(&self, bytes: &mut Vec<u8>) {

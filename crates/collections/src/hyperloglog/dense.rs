@@ -24,10 +24,6 @@ fn pack([a, b, c, d]: [u8; 4]) -> [u8; 3] {
     [a | b << 6, b >> 2 | c << 4, c >> 4 | d << 2]
 }
 
-pub fn get(packed: &[u8], index: usize) -> u8 {
-    unpack(&packed.as_chunks().0[index / 4])[index % 4]
-}
-
 /// Returns whether the register was lower.
 pub fn raise(packed: &mut [u8], seen: Observation) -> bool {
     let triple = &mut packed.as_chunks_mut().0[seen.index / 4];

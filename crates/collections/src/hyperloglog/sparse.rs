@@ -93,10 +93,6 @@ fn find(runs: &[u8], index: usize) -> Result<Found, Error> {
     }
 }
 
-pub fn get(runs: &[u8], index: usize) -> Result<u8, Error> {
-    Ok(find(runs, index)?.run.value)
-}
-
 /// The outcome of [`raise`].
 pub enum Raised {
     Already,

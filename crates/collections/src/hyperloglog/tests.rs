@@ -32,8 +32,7 @@ fn a_union_equals_adding_every_element() {
         let mut union = Union::default();
         union.merge(&of(0..split)).unwrap();
         union.merge(&of(split..total)).unwrap();
-        let (mut merged, mut whole) = (EMPTY.to_vec(), of(0..total));
-        union.write(&mut merged);
+        let (merged, mut whole) = (union.to_bytes(EMPTY), of(0..total));
         mark_stale(&mut whole);
         assert_eq!(Ok(union.count()), count(&whole));
         assert!(merged == whole, "{split} of {total}");
@@ -44,10 +43,8 @@ fn a_union_equals_adding_every_element() {
 fn only_a_change_makes_the_cached_count_stale() {
     for mut bytes in [of(0..10), of(0..3000)] {
         cache_count(&mut bytes, 7);
-        assert_eq!(would_change(&bytes, b"element:1"), Ok(false));
         assert_eq!(add(&mut bytes, b"element:1"), Ok(false));
         assert_eq!(cached_count(&bytes), Ok(Some(7)));
-        assert_eq!(would_change(&bytes, b"new"), Ok(true));
         assert_eq!(add(&mut bytes, b"new"), Ok(true));
         assert_eq!(cached_count(&bytes), Ok(None));
     }

@@ -50,6 +50,13 @@ pub struct Pending {
     pub deliveries: u64,
 }
 
+impl Pending {
+    /// The time since its latest delivery.
+    pub fn idle_ms(self, now_ms: u64) -> u64 {
+        now_ms.saturating_sub(self.delivered_ms)
+    }
+}
+
 /// When a consumer was last heard of, in Unix time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Activity {
@@ -142,6 +149,11 @@ impl Group {
         self.pending.iter_from(start).copied()
     }
 
+    /// One consumer's pending records from `start` on.
+    pub fn pending_of(&self, id: ConsumerId, start: Id) -> impl Iterator<Item = (Id, Pending)> {
+        self.consumer(id).pending_from(start).filter_map(|id| Some((id, self.pending(id)?)))
+    }
+
     /// The highest pending ID.
     pub fn last_pending_id(&self) -> Option<Id> {
         self.pending.last_id()
@@ -150,6 +162,11 @@ impl Group {
     /// The consumers, in order of name.
     pub fn consumers(&self) -> impl ExactSizeIterator<Item = &Consumer> + Clone {
         self.by_name.iter().map(|&id| self.consumer(id))
+    }
+
+    /// Their IDs, in the same order.
+    pub fn consumer_ids(&self) -> impl Iterator<Item = ConsumerId> {
+        self.by_name.iter().copied()
     }
 
     /// The consumer that `id` names.
@@ -266,9 +283,10 @@ impl<'a> GroupMut<'a> {
         (id, true)
     }
 
-    /// When a consumer was last heard of, for updating.
+    /// When a consumer was last heard of, for updating. That alone counts as no change, or else
+    /// clients that wait on one stream would keep waking each other.
     pub fn activity_mut(&mut self, consumer: ConsumerId) -> &mut Activity {
-        &mut self.edit().consumers[consumer.0].activity
+        &mut self.group.consumers[consumer.0].activity
     }
 
     /// Deletes a consumer, and returns how many pending records went with it.

@@ -1,13 +1,25 @@
 //! The commands, with a folder for each family.
 
+mod bitmap;
 mod cluster;
 mod connection;
 mod hash;
+mod hyperloglog;
 mod key;
 mod set;
+mod stream;
 mod string;
 
 use crate::table::Family;
 
-pub(crate) const FAMILIES: &[Family] =
-    &[cluster::FAMILY, connection::FAMILY, hash::FAMILY, key::FAMILY, set::FAMILY, string::FAMILY];
+pub(crate) const FAMILIES: &[Family] = &[
+    bitmap::FAMILY,
+    cluster::FAMILY,
+    connection::FAMILY,
+    hash::FAMILY,
+    hyperloglog::FAMILY,
+    key::FAMILY,
+    set::FAMILY,
+    stream::FAMILY,
+    string::FAMILY,
+];

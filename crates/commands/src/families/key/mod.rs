@@ -1,6 +1,7 @@
 //! Commands for keys of any type, and for whole databases.
 
 mod database;
+mod dump;
 mod expire;
 mod manage;
 mod scan;
@@ -12,5 +13,11 @@ use crate::prelude::*;
 pub(super) const FAMILY: Family = Family {
     group: "generic",
     acl: Acl::KEYSPACE,
-    commands: &[manage::COMMANDS, expire::COMMANDS, scan::COMMANDS, database::COMMANDS],
+    commands: &[
+        manage::COMMANDS,
+        expire::COMMANDS,
+        scan::COMMANDS,
+        database::COMMANDS,
+        dump::COMMANDS,
+    ],
 };

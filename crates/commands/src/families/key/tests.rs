@@ -80,3 +80,31 @@ fn a_long_listing_has_each_key_once() {
         listing.trim_matches(['[', ']']).split(", ").collect();
     assert_eq!((listing.split(", ").count(), distinct.len()), (10_000, 10_000));
 }
+
+#[test]
+fn restore_takes_what_redis_dumped() {
+    let payload = r#""\x00\x05hello\x0e\x00\x11)\x07\t6\x074{""#;
+    check(&format!(
+        "RESTORE k 5000 {payload}                   => OK
+         GET k                                      => 'hello'
+         PTTL k                                     => 5000
+         RESTORE k 0 {payload}                      => -BUSYKEY Target key name already exists.
+         RESTORE k 0 junk REPLACE                   => -ERR DUMP payload version or checksum are wrong
+         RESTORE k 0 {payload} FREQ 1 IDLETIME 1    => -ERR syntax error
+         RESTORE k 0 {payload} REPLACE FREQ 255     => OK
+         RESTORE k 1 {payload} REPLACE ABSTTL       => OK
+         DUMP k                                     => nil"
+    ));
+}
+
+#[test]
+fn restore_takes_what_we_dumped() {
+    let mut client = Node::new(&[]).client();
+    client.run("XADD s 1 n a");
+    let payload = client.run("DUMP s");
+    client.check(&format!(
+        "RESTORE copy 0 \"{}\" => OK
+         XRANGE copy - +       => [['1-0', ['n', 'a']]]",
+        payload.trim_matches('\'')
+    ));
+}
