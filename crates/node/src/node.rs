@@ -41,6 +41,7 @@ pub enum Error {
 
 /// A running node.
 pub struct Node {
+    server: Arc<Server>,
     control: ControlPlane,
     cores: Cores,
     /// Set by SHUTDOWN.
@@ -71,7 +72,12 @@ impl Node {
         tasks.spawn(follow);
         let cores = Cores::start(&server, listeners.clients)?;
         tasks.spawn(http::serve(tokio::net::TcpListener::from_std(listeners.http)?, is_ready));
-        Ok(Self { control, cores, asked_to_stop, _tasks: tasks })
+        Ok(Self { server, control, cores, asked_to_stop, _tasks: tasks })
+    }
+
+    /// The settings as they are now, after any `CONFIG SET`.
+    pub fn settings(&self) -> Arc<Settings> {
+        self.server.settings()
     }
 
     /// Waits until a client sends SHUTDOWN or the control plane fails. It is safe to cancel.
