@@ -1,0 +1,6 @@
+//! Tests of the real binary: processes on loopback, spoken to as a user would.
+
+mod cluster;
+mod harness;
+mod local;
+mod serve;
