@@ -6,6 +6,7 @@ mod connection;
 mod hash;
 mod hyperloglog;
 mod key;
+mod list;
 mod set;
 mod stream;
 mod string;
@@ -19,6 +20,7 @@ pub(crate) const FAMILIES: &[Family] = &[
     hash::FAMILY,
     hyperloglog::FAMILY,
     key::FAMILY,
+    list::FAMILY,
     set::FAMILY,
     stream::FAMILY,
     string::FAMILY,

@@ -4,6 +4,7 @@ mod extended;
 mod glob;
 mod picks;
 mod scan;
+mod sequence;
 mod time;
 
 use std::ops::{Deref, RangeInclusive};
@@ -13,6 +14,7 @@ pub(crate) use glob::{matches, matches_any_case};
 use hotslot_resp::parse_i64;
 pub(crate) use picks::Picks;
 pub(crate) use scan::ScanOptions;
+pub(crate) use sequence::{EndNames, Indices, MultiPop, at_least};
 pub(crate) use time::{ExpireConditions, TimeForm, timeout_ms};
 
 use crate::error::{Error, Outcome};
@@ -90,8 +92,7 @@ pub(crate) fn int_in(argument: &[u8], range: RangeInclusive<i64>) -> Outcome<i64
 
 /// A count that may be zero. Redis has one error for all else.
 pub(crate) fn non_negative(argument: &[u8]) -> Outcome<usize> {
-    let count = parse_i64(argument).and_then(|count| usize::try_from(count).ok());
-    count.ok_or(Error::new("ERR value is out of range, must be positive"))
+    at_least(argument, 0, "ERR value is out of range, must be positive")
 }
 
 /// A last argument that may be left out.
