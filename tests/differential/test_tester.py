@@ -61,6 +61,14 @@ def test_reports_a_crash_and_carries_on(launcher, oracle):
         assert checker.compare([Step.parse("PING")]) == []
 
 
+def test_notes_a_missing_command_and_goes_on_without_it(launcher, oracle):
+    with launcher.peer("valkey", "plain", "--rename-command", "LPOP", "") as subject:
+        checker = make_tester("lists", oracle, subject)
+
+        assert list(checker.explore("missing", sequences=5)) == []
+        assert checker.tally.missing == {b"LPOP"}
+
+
 def test_equal_servers_show_no_difference(launcher, oracle):
     with launcher.peer("valkey", "plain") as subject:
         for family in FAMILIES:

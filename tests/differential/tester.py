@@ -55,14 +55,17 @@ class Tester:
 
     def compare(self, steps: list[Step]) -> list[Difference]:
         """The differences in the replies and the final data, until the data may have diverged."""
-        steps, expected = self._play_on_oracle(steps)
-        actual = self._play_on_subject(steps)
+        played, expected = self._play_on_oracle(self._supported(steps))
+        actual = self._play_on_subject(played)
         differences = []
-        for at, (step, wanted, got) in enumerate(zip(steps, expected, actual, strict=False)):
+        for at, (step, wanted, got) in enumerate(zip(played, expected, actual, strict=False)):
             if agree(wanted, got):
                 continue
+            if _is_unknown(step, got) and not _is_unknown(step, wanted):
+                self.tally.missing.add(step.name)
+                return self.compare(steps)
             if not any(is_excuse(step, wanted, got) for is_excuse in DELIBERATE):
-                differences.append(Difference(steps[: at + 1], wanted, got))
+                differences.append(Difference(played[: at + 1], wanted, got))
             if not self._leaves_data_equal(step, wanted, got):
                 break
         return differences
@@ -86,9 +89,7 @@ class Tester:
         return self._supported(self.family.sequence(draw))
 
     def _supported(self, steps: list[Step]) -> list[Step]:
-        lacking = {step.name for step in steps} & self._lacking
-        self.tally.missing |= lacking
-        return [step for step in steps if step.name not in lacking]
+        return [step for step in steps if step.name not in self.tally.missing]
 
     def _play_on_oracle(self, steps: list[Step]) -> tuple[list[Step], list[Reply]]:
         """Returns the steps followed by those that read the final data, and all their replies."""
@@ -149,11 +150,9 @@ class Tester:
 
     @cached_property
     def _oracle_flags(self) -> dict[bytes, set[bytes]]:
-        return _command_flags(self.oracle)
-
-    @cached_property
-    def _lacking(self) -> set[bytes]:
-        return self._oracle_flags.keys() - _command_flags(self.subject).keys()
+        with Connection(self.oracle.port) as connection:
+            entries = [entry.items for entry in connection.require("COMMAND").items]
+        return {entry[0].text.upper(): {flag.text for flag in entry[2].items} for entry in entries}
 
     @cached_property
     def _blocking(self) -> set[bytes]:
@@ -164,7 +163,5 @@ class Tester:
         return {name for name, flags in self._oracle_flags.items() if flag in flags}
 
 
-def _command_flags(server: Server) -> dict[bytes, set[bytes]]:
-    with Connection(server.port) as connection:
-        entries = [entry.items for entry in connection.require("COMMAND").items]
-    return {entry[0].text.upper(): {flag.text for flag in entry[2].items} for entry in entries}
+def _is_unknown(step: Step, reply: Reply) -> bool:
+    return b"ERR UNKNOWN COMMAND '%b'" % step.name in reply.encode().upper()
