@@ -16,6 +16,8 @@ ENCODINGS = (
     {b"listpack", b"listpackex", b"intset", b"hashtable"},
     {b"listpack", b"skiplist"},
 )
+# Valkey lists its Lua engine as a module.
+IDENTITY = (b"server", b"version", b"modules")
 
 
 def _encoding_changes_at_other_sizes(step: Step, expected: Reply, actual: Reply) -> bool:
@@ -26,13 +28,19 @@ def _encoding_changes_at_other_sizes(step: Step, expected: Reply, actual: Reply)
 def _hello_names_redis(step: Step, expected: Reply, actual: Reply) -> bool:
     def rest(reply: Reply) -> dict[bytes, Reply]:
         fields = reply.as_dict().items()
-        return {name: value for name, value in fields if name not in (b"server", b"version")}
+        return {name: value for name, value in fields if name not in IDENTITY}
 
     is_greeting = step.name == b"HELLO" and expected.kind == actual.kind and not actual.is_error
     return is_greeting and rest(expected) == rest(actual)
 
 
+def _msetex_stays_in_one_slot(step: Step, _: Reply, actual: Reply) -> bool:
+    """Valkey 9.1 lets its keys span slots."""
+    return step.name == b"MSETEX" and actual.text.startswith(b"CROSSSLOT")
+
+
 DELIBERATE: list[Excuse] = [
     _encoding_changes_at_other_sizes,
     _hello_names_redis,
+    _msetex_stays_in_one_slot,
 ]
