@@ -83,6 +83,7 @@ fn push_wrapped(
 }
 
 /// Writes the value on top of the stack. On an error, part of it may have been written.
+/// A script that returns an error reply gets it back as [`Error::Text`].
 pub(crate) fn write_reply(frame: &mut Frame<'_>, reply: &mut Reply) -> Result<()> {
     // A table that holds another many times over is small in Lua and huge as a reply.
     let max_bytes = reply.copied_bytes().saturating_add(frame.shared().limit_bytes.get());
@@ -150,6 +151,9 @@ impl Writer<'_> {
                 return Ok(true);
             }
             match (tag, frame.get(content)) {
+                ("err", Value::Bytes(text)) if depth == 1 => {
+                    return Err(Error::text(trim_line_ends(until_nul(text))));
+                }
                 ("err", Value::Bytes(text)) => self.reply.error(trim_line_ends(until_nul(text))),
                 ("ok", Value::Bytes(text)) => self.reply.simple(until_nul(text)),
                 ("double", Value::Number(number)) => self.reply.double(number),

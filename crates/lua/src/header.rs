@@ -2,7 +2,7 @@
 
 use hotslot_resp::{OwnedRequest, split_words};
 
-use crate::Rejection;
+use crate::Failure;
 
 bitflags::bitflags! {
     /// What a script or function declares about itself.
@@ -56,62 +56,62 @@ fn foreign_engine(words: &OwnedRequest) -> Option<&[u8]> {
 }
 
 /// The flags that a script declares. `None` if it has no header, and so follows the older rules.
-pub fn script_flags(source: &[u8]) -> Result<Option<Flags>, Rejection> {
+pub fn script_flags(source: &[u8]) -> Result<Option<Flags>, Failure> {
     if !source.starts_with(b"#!") {
         return Ok(None);
     }
-    let line = header_line(source).ok_or_else(|| Rejection::new(&[b"Invalid script shebang"]))?;
+    let line = header_line(source).ok_or_else(|| Failure::new(&[b"Invalid script shebang"]))?;
     let words =
-        split_words(line).ok_or_else(|| Rejection::new(&[b"Invalid engine in script shebang"]))?;
+        split_words(line).ok_or_else(|| Failure::new(&[b"Invalid engine in script shebang"]))?;
     let mut flags = Flags::empty();
     for option in words.args().skip(1) {
         let names = option.strip_prefix(b"flags=");
         let names =
-            names.ok_or_else(|| Rejection::new(&[b"Unknown lua shebang option: ", option]))?;
+            names.ok_or_else(|| Failure::new(&[b"Unknown lua shebang option: ", option]))?;
         for name in names.split(|&byte| byte == b',').filter(|_| !names.is_empty()) {
-            let unexpected = || Rejection::new(&[b"Unexpected flag in script shebang: ", name]);
+            let unexpected = || Failure::new(&[b"Unexpected flag in script shebang: ", name]);
             flags |= Flags::named(name).ok_or_else(unexpected)?;
         }
     }
     match foreign_engine(&words) {
-        Some(engine) => Err(Rejection::new(&[b"Could not find scripting engine '", engine, b"'"])),
+        Some(engine) => Err(Failure::new(&[b"Could not find scripting engine '", engine, b"'"])),
         None => Ok(Some(flags)),
     }
 }
 
 /// The name that a library's header gives it.
-pub fn library_name(source: &[u8]) -> Result<String, Rejection> {
+pub fn library_name(source: &[u8]) -> Result<String, Failure> {
     if !source.starts_with(b"#!") {
-        return Err(Rejection::new(&[b"Missing library metadata"]));
+        return Err(Failure::new(&[b"Missing library metadata"]));
     }
     let words = header_line(source).and_then(split_words);
-    let words = words.ok_or_else(|| Rejection::new(&[b"Invalid library metadata"]))?;
+    let words = words.ok_or_else(|| Failure::new(&[b"Invalid library metadata"]))?;
     let mut name = None;
     for option in words.args().skip(1) {
         let given =
             option.split_at_checked(5).filter(|(key, _)| key.eq_ignore_ascii_case(b"name="));
         let (_, given) =
-            given.ok_or_else(|| Rejection::new(&[b"Invalid metadata value given: ", option]))?;
+            given.ok_or_else(|| Failure::new(&[b"Invalid metadata value given: ", option]))?;
         if name.replace(given).is_some() {
-            return Err(Rejection::new(&[
+            return Err(Failure::new(&[
                 b"Invalid metadata value, name argument was given multiple times",
             ]));
         }
     }
-    let name = name.ok_or_else(|| Rejection::new(&[b"Library name was not given"]))?;
+    let name = name.ok_or_else(|| Failure::new(&[b"Library name was not given"]))?;
     let name = checked_name("Library", name)?;
     match foreign_engine(&words) {
-        Some(engine) => Err(Rejection::new(&[b"Engine '", engine, b"' not found"])),
+        Some(engine) => Err(Failure::new(&[b"Engine '", engine, b"' not found"])),
         None => Ok(name),
     }
 }
 
 /// `name`, if a library or function may have it.
-pub(crate) fn checked_name(kind: &str, name: &[u8]) -> Result<String, Rejection> {
+pub(crate) fn checked_name(kind: &str, name: &[u8]) -> Result<String, Failure> {
     const RULE: &[u8] = b" names can only contain letters, numbers, or underscores(_) \
         and must be at least one character long";
     if name.is_empty() || !name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-        return Err(Rejection::new(&[kind.as_bytes(), RULE]));
+        return Err(Failure::new(&[kind.as_bytes(), RULE]));
     }
     Ok(String::from_utf8_lossy(name).into_owned())
 }

@@ -35,11 +35,11 @@ pub trait Host {
     fn tick(&mut self) -> Result<(), &'static str>;
 }
 
-/// Why a script or library was not accepted: the text of an error reply.
+/// The text of the error reply for a script or library that is not accepted, or that fails.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Rejection(pub Vec<u8>);
+pub struct Failure(pub Vec<u8>);
 
-impl Rejection {
+impl Failure {
     fn new(parts: &[&[u8]]) -> Self {
         Self([b"ERR ".as_slice(), &parts.concat()].concat())
     }

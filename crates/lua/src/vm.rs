@@ -11,7 +11,7 @@ use crate::header::{checked_name, without_header};
 use crate::library::Loading;
 use crate::raw::{Frame, REGISTRY, Slot, State};
 use crate::value::{Fixed, Value, until_nul};
-use crate::{Host, Registration, Rejection, convert, libraries};
+use crate::{Failure, Host, Registration, convert, libraries};
 
 /// A script that leaves more garbage than this has it collected at once, not by later scripts.
 const MAX_IDLE_GARBAGE_BYTES: usize = 16 << 20;
@@ -81,29 +81,24 @@ impl Vm {
     }
 
     /// Compiles the source of an `EVAL`, whose header [`crate::script_flags`] has accepted.
-    pub fn compile_script(&mut self, source: &[u8]) -> Result<Function, Rejection> {
+    pub fn compile_script(&mut self, source: &[u8]) -> Result<Function, Failure> {
         self.compile(source, b"@user_script", b"Error compiling script (new function): ")
     }
 
-    fn compile(
-        &mut self,
-        source: &[u8],
-        name: &[u8],
-        preface: &[u8],
-    ) -> Result<Function, Rejection> {
+    fn compile(&mut self, source: &[u8], name: &[u8], preface: &[u8]) -> Result<Function, Failure> {
         let frame = &mut self.state.frame();
         let function =
             frame.compile(without_header(source), name).and_then(|()| Function::keep(frame));
         let function = function.map_err(|error| match (error, frame.peek()) {
-            (Error::Thrown, Value::Bytes(message)) => Rejection::new(&[preface, message]),
-            _ => Rejection(OUT_OF_MEMORY.into()),
+            (Error::Thrown, Value::Bytes(message)) => Failure::new(&[preface, message]),
+            _ => Failure(OUT_OF_MEMORY.into()),
         });
         clean_up(frame);
         function
     }
 
     /// Runs a library, whose header [`crate::library_name`] has accepted, for its functions.
-    pub fn load_library(&mut self, source: &[u8]) -> Result<Vec<Registration>, Rejection> {
+    pub fn load_library(&mut self, source: &[u8]) -> Result<Vec<Registration>, Failure> {
         let library = self.compile(source, b"@user_function", b"Error compiling function: ")?;
         self.state.shared().run.registered.replace(Some(Vec::new()));
         let outcome = self.start(&mut Loading { started: Instant::now() }, |frame| {
@@ -117,12 +112,12 @@ impl Vm {
         self.release(library);
         let registered = self.state.shared().run.registered.take().unwrap_or_default();
         let checked = match failure {
-            Some(message) => Err(Rejection::new(&[b"Error registering functions: ", &message])),
+            Some(message) => Err(Failure::new(&[b"Error registering functions: ", &message])),
             None => check_names(&registered),
         };
-        if let Err(rejection) = checked {
+        if let Err(failure) = checked {
             registered.into_iter().for_each(|entry| self.release(entry.function));
-            return Err(rejection);
+            return Err(failure);
         }
         Ok(registered)
     }
@@ -197,16 +192,20 @@ pub struct Outcome<'vm> {
 }
 
 impl Outcome<'_> {
-    /// Writes the script's reply.
-    pub fn write(mut self, reply: &mut Reply) {
-        if let Some(message) = &self.failure {
-            return reply.error(message);
+    /// Writes the script's reply, unless that is an error.
+    pub fn write(mut self, reply: &mut Reply) -> Result<(), Failure> {
+        if let Some(message) = self.failure.take() {
+            return Err(Failure(message));
         }
         let start = reply.mark();
-        if let Err(error) = convert::write_reply(&mut self.frame, reply) {
+        convert::write_reply(&mut self.frame, reply).map_err(|error| {
             reply.truncate(start);
-            reply.error(if let Error::Reply(message) = error { message } else { OUT_OF_MEMORY });
-        }
+            Failure(match error {
+                Error::Reply(message) => message.into(),
+                Error::Text(message) => message.into(),
+                _ => OUT_OF_MEMORY.into(),
+            })
+        })
     }
 }
 
@@ -258,14 +257,14 @@ fn push_strings(frame: &mut Frame<'_>, strings: &[&[u8]]) -> Result<()> {
     })
 }
 
-fn check_names(registered: &[Registration]) -> Result<(), Rejection> {
+fn check_names(registered: &[Registration]) -> Result<(), Failure> {
     let mut seen = HashSet::new();
     for entry in registered {
         if !seen.insert(checked_name("Function", &entry.name)?.to_ascii_lowercase()) {
-            return Err(Rejection::new(&[b"Function already exists in the library"]));
+            return Err(Failure::new(&[b"Function already exists in the library"]));
         }
     }
-    if seen.is_empty() { Err(Rejection::new(&[b"No functions registered"])) } else { Ok(()) }
+    if seen.is_empty() { Err(Failure::new(&[b"No functions registered"])) } else { Ok(()) }
 }
 
 #[cold]

@@ -1,6 +1,6 @@
 //! Scripts and libraries, run against a host that only echoes.
 
-use hotslot_lua::{Flags, Host, Rejection, Vm, library_name, script_flags};
+use hotslot_lua::{Failure, Flags, Host, Vm, library_name, script_flags};
 use hotslot_resp::{Protocol, Reply};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -39,13 +39,12 @@ impl Host for Echo {
 
 fn run(vm: &mut Vm, source: &str, args: &[&[u8]], protocol: Protocol, host: &mut Echo) -> String {
     let mut reply = Reply::new(protocol, usize::MAX);
-    match vm.compile_script(source.as_bytes()) {
-        Ok(script) => {
-            vm.eval(&script, &[], args, host).write(&mut reply);
-            vm.release(script);
-        }
-        Err(Rejection(message)) => reply.error(message),
-    }
+    let outcome = vm.compile_script(source.as_bytes()).and_then(|script| {
+        let outcome = vm.eval(&script, &[], args, host).write(&mut reply);
+        vm.release(script);
+        outcome
+    });
+    outcome.unwrap_or_else(|Failure(message)| reply.error(message));
     reply.contiguous().escape_ascii().to_string()
 }
 
@@ -210,7 +209,7 @@ fn the_deepest_scripts_fit_the_stack() {
 
 #[test]
 fn headers_give_flags_and_names() {
-    let error = |message: &str| Rejection(format!("ERR {message}").into());
+    let error = |message: &str| Failure(format!("ERR {message}").into());
     for (source, expected) in [
         ("return 1", Ok(None)),
         ("#!LUA flags=\n", Ok(Some(Flags::empty()))),
@@ -247,7 +246,9 @@ fn a_library_registers_functions() {
     );
     let mut reply = Reply::new(Protocol::Resp2, usize::MAX);
     for entry in [g, f] {
-        vm.call(&entry.function, &[b"k"], &[b"v"], &mut Echo::default()).write(&mut reply);
+        let written =
+            vm.call(&entry.function, &[b"k"], &[b"v"], &mut Echo::default()).write(&mut reply);
+        written.unwrap_or_else(|Failure(message)| reply.error(message));
     }
     let expected = "$2\r\nkv\r\n-ERR user_function:3: Script attempted to access nonexistent \
         global variable 'KEYS' script: on @user_function:3.\r\n";

@@ -11,7 +11,7 @@ use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult};
 use tokio::task::yield_now;
 
-/// As much as a main thread has. Only what is touched is resident.
+/// As much as a main thread has, and as Lua may need. Only what is touched is resident.
 const STACK_BYTES: usize = 8 * 1024 * 1024;
 
 const MAX_SPARE_STACKS: usize = 2;

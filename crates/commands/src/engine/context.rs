@@ -103,16 +103,21 @@ impl Context<'_> {
 
     /// Like [`Self::pause`], but others can use the shards meanwhile, unless the command is nested.
     pub fn let_others_in(&mut self) {
-        if self.is_nested {
-            return;
+        if !self.is_nested {
+            self.without_shards(Self::pause);
         }
+    }
+
+    /// Lets go of the shards while `work` runs.
+    pub(super) fn without_shards<T>(&mut self, work: impl FnOnce(&Self) -> T) -> T {
         let shards = self.keyspace.held();
         self.keyspace.release();
-        self.pause();
+        let result = work(self);
         while !self.keyspace.acquire(shards) {
             self.pause();
         }
         self.keyspace.set_now_ms(self.server.now_ms());
+        result
     }
 
     /// Switches the connection to database `db`.

@@ -1,5 +1,6 @@
 //! The way of one request: check it, route it, make room, take its shards, and run it.
 
+use hotslot_settings::MaxmemoryPolicy;
 use hotslot_store::{Key, Room, ShardSet};
 
 use super::batch::Call;
@@ -51,6 +52,7 @@ fn admit(cx: &mut Context<'_>, call: &Call<'_>) -> Result<&'static Command, Stop
     }
     let port = cx.session.client.port;
     cx.topology.route(port, call.keys.iter().map(|wanted| wanted.key.slot()))?;
+    cx.server.scripting.slow.check_not_busy(command)?;
     if command.flags.contains(Flags::PAUSES) && cx.pause.is_none() {
         return Err(Stop::Wait(Wait::Fiber));
     }
@@ -160,9 +162,14 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// Runs a command for a script, and writes its reply. An error means that it did not run.
-    pub fn call(&mut self, args: Args<'_>, slot: &mut Option<u16>) -> Outcome {
-        let command = checked(TABLE.find(args), args)?;
+    /// Checks that a script holds the shards for a command, whose arity has been checked.
+    #[inline]
+    pub fn check_reach(
+        &self,
+        command: &Command,
+        args: Args<'_>,
+        slot: &mut Option<u16>,
+    ) -> Outcome {
         let mut allowed = Ok(());
         command.each_key(args, |key, _| {
             if allowed.is_ok() {
@@ -177,9 +184,35 @@ impl Context<'_> {
                 "ERR a script with keys cannot use the whole node on the cluster port",
             ));
         }
+        Ok(())
+    }
+
+    /// Runs a command inside the running one, and writes its reply or its error.
+    #[inline]
+    pub fn call(&mut self, command: &'static Command, args: Args<'_>) {
         let outer = (self.command, std::mem::replace(&mut self.is_nested, true));
         self.run(command, args);
         (self.command, self.is_nested) = outer;
-        Ok(())
+    }
+
+    /// Makes room for a command that learns only as it starts whether it may grow, and returns
+    /// whether there is some. Others may use the shards meanwhile.
+    pub fn find_room(&mut self, incoming_bytes: usize) -> bool {
+        let store = self.server.store();
+        if store.has_room(incoming_bytes) {
+            return true;
+        }
+        if self.is_nested {
+            // Nothing can be evicted until the transaction ends.
+            return self.settings.maxmemory_policy != MaxmemoryPolicy::NoEviction;
+        }
+        self.without_shards(|cx| {
+            loop {
+                match store.make_room(incoming_bytes, cx.now_ms()) {
+                    Room::Later => cx.pause(),
+                    room => break room == Room::Enough,
+                }
+            }
+        })
     }
 }

@@ -16,6 +16,7 @@ use super::observers::Observers;
 use super::stats::CoreStats;
 use super::topology::Topology;
 use crate::error::Outcome;
+use crate::families::scripting::{Interpreters, Scripting};
 
 /// What the commands need from the process around them.
 pub trait Host: Send + Sync {
@@ -37,6 +38,7 @@ pub struct Server {
     pub(crate) clients: DashMap<u64, Arc<Client>>,
     pub(crate) client_memory: ClientMemory,
     next_client_id: AtomicU64,
+    pub(crate) scripting: Scripting,
     pub(crate) stats: Box<[CoreStats]>,
 }
 
@@ -54,6 +56,7 @@ impl Server {
             clients: DashMap::new(),
             client_memory: ClientMemory::default(),
             next_client_id: AtomicU64::new(1),
+            scripting: Scripting::default(),
         };
         server.apply(&server.settings());
         Arc::new(server)
@@ -125,12 +128,13 @@ pub struct Core {
     index: usize,
     /// The memory of the last batch, for the next.
     pub(super) batch: Cell<Batch<'static>>,
+    pub(crate) interpreters: Interpreters,
 }
 
 impl Core {
     /// Core number `index` of `server`. There must be only one of each number.
     pub fn new(server: Arc<Server>, index: usize) -> Self {
-        Self { server, index, batch: Cell::default() }
+        Self { server, index, batch: Cell::default(), interpreters: Interpreters::default() }
     }
 
     /// The state that it shares with the other cores.

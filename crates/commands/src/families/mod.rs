@@ -7,6 +7,7 @@ mod hash;
 mod hyperloglog;
 mod key;
 mod list;
+pub(crate) mod scripting;
 mod set;
 mod stream;
 mod string;
@@ -21,6 +22,7 @@ pub(crate) const FAMILIES: &[Family] = &[
     hyperloglog::FAMILY,
     key::FAMILY,
     list::FAMILY,
+    scripting::FAMILY,
     set::FAMILY,
     stream::FAMILY,
     string::FAMILY,

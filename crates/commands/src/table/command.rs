@@ -30,6 +30,8 @@ bitflags! {
         const FAST = 1 << 7;
         /// It may be sent before logging in.
         const NO_AUTH = 1 << 8;
+        /// It is served while a script is past `busy-reply-threshold`.
+        const ALLOW_BUSY = 1 << 9;
         /// It may take long, so it runs on a fiber, where it can call [`Context::pause`].
         const PAUSES = 1 << 31;
     }

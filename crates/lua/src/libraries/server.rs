@@ -12,6 +12,8 @@ use crate::raw::{Frame, Return};
 use crate::value::{Value, until_nul};
 use crate::{Host, sha1_hex};
 
+/// A command may take long although its reply is short, so every sixteenth is followed by a tick.
+const STEPS_PER_CALL: usize = 256;
 /// A longer message is cut in the log.
 const MAX_LOGGED_BYTES: usize = 4096;
 
@@ -92,7 +94,7 @@ fn call(frame: &mut Frame<'_>) -> Result<Return> {
         push_reply(frame, &mut &*reply, 0)?;
         if reply.starts_with(b"-") { Err(Error::Thrown) } else { Ok(reply.len()) }
     })?;
-    frame.shared().step(reply_bytes / 16)?;
+    frame.shared().step(STEPS_PER_CALL + reply_bytes / 16)?;
     Ok(Return::Values(1))
 }
 

@@ -10,7 +10,8 @@ use crate::prelude::*;
 /// The version of Redis whose commands are complete here. Clients choose features by it.
 pub(crate) const REDIS_VERSION: &str = "7.4.0";
 
-const BEFORE_LOGIN: Flags = Flags::NO_AUTH.union(Flags::NOSCRIPT).union(Flags::FAST);
+const BEFORE_LOGIN: Flags =
+    Flags::NO_AUTH.union(Flags::ALLOW_BUSY).union(Flags::NOSCRIPT).union(Flags::FAST);
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("ping", -1, ping).fast().doc("[message]", "Answers PONG, or the message."),
