@@ -1,13 +1,17 @@
 //! Joins the node to its control plane: what it announces, and the maps that it follows.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use hotslot_commands::{Endpoint, Peer, Server, Topology};
 use hotslot_control::{Addresses, ClusterMap, ExternalAddresses, Load, NodeId, Options, Shape};
 use hotslot_settings::Settings;
+use hotslot_store::Keyspace;
 use tokio::sync::watch;
 
 use crate::Error;
+
+const FLUSH_RETRY_INTERVAL: Duration = Duration::from_millis(1);
 
 pub(crate) fn options(server: &Arc<Server>) -> Result<Options, Error> {
     let settings = server.settings();
@@ -56,17 +60,33 @@ pub(crate) fn follow(
     mut maps: watch::Receiver<Arc<ClusterMap>>,
 ) -> (impl Future<Output = ()>, watch::Receiver<bool>) {
     let (set_ready, is_ready) = watch::channel(false);
-    let adopt = move |map: &ClusterMap| {
+    let adopt = move |server: &Server, map: &ClusterMap| {
         server.set_topology(topology(map, me));
         set_ready.send_replace(map.is_formed());
+        map.group_of(me)
     };
-    adopt(&maps.borrow_and_update());
+    let mut group = adopt(&server, &maps.borrow_and_update());
     let following = async move {
         while maps.changed().await.is_ok() {
-            adopt(&maps.borrow_and_update());
+            let before = std::mem::replace(&mut group, adopt(&server, &maps.borrow_and_update()));
+            // Another node serves these keys now, so they would be stale if the slots came back.
+            while before.is_some() && before != group && !try_flush(&server) {
+                tokio::time::sleep(FLUSH_RETRY_INTERVAL).await;
+            }
         }
     };
     (following, is_ready)
+}
+
+/// Drops every key, unless a shard is busy.
+fn try_flush(server: &Server) -> bool {
+    let mut keyspace = Keyspace::new(server.store(), server.now_ms(), 0);
+    let acquired = keyspace.acquire(server.store().all_shards());
+    if acquired {
+        keyspace.flush(None);
+        keyspace.release();
+    }
+    acquired
 }
 
 fn topology(map: &ClusterMap, me: NodeId) -> Topology {
@@ -83,4 +103,38 @@ fn topology(map: &ClusterMap, me: NodeId) -> Topology {
         }
     });
     Topology::new(me.to_string(), peers.collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use hotslot_control::Group;
+    use hotslot_store::{Class, Deadline, Event, Value};
+
+    use super::*;
+    use crate::host::Process;
+
+    #[tokio::test]
+    async fn keys_go_when_another_node_takes_over_the_group() {
+        let me = NodeId::from(1);
+        let owned_by = |primary| {
+            Arc::new(ClusterMap { groups: [(0, Group { primary })].into(), ..Default::default() })
+        };
+        for (next_primary, kept) in [(me, true), (NodeId::from(2), false)] {
+            let host = Process::new(watch::Sender::new(false));
+            let server = Server::new(Settings::default(), Box::new(host));
+            let mut keyspace = Keyspace::new(server.store(), 0, 0);
+            assert!(keyspace.acquire(server.store().all_shards()));
+            let event = Event::new(Class::String, "set");
+            keyspace.set(b"key", Value::string(b"value"), Deadline::Keep, event);
+            keyspace.release();
+
+            let (publisher, maps) = watch::channel(owned_by(me));
+            let (following, _) = follow(Arc::clone(&server), me, maps);
+            publisher.send_replace(owned_by(next_primary));
+            drop(publisher);
+            following.await;
+            assert!(keyspace.acquire(server.store().all_shards()));
+            assert_eq!(keyspace.holds(0, b"key"), kept);
+        }
+    }
 }
