@@ -15,7 +15,9 @@ mod table;
 mod testing;
 mod text;
 
-pub use engine::{Client, Connection, Core, Endpoint, Host, Peer, Port, Server, Topology, Wait};
+pub use engine::{
+    Client, Connection, Core, Endpoint, Host, Peer, Port, Server, Topology, Usage, Wait,
+};
 
 /// What every command family imports.
 mod prelude {

@@ -14,11 +14,12 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use hotslot_resp::Token;
 use hotslot_settings::Settings;
 
-use crate::engine::{Connection, Core, Endpoint, Host, Peer, Port, Server, Topology, Wait};
+use crate::engine::{Connection, Core, Endpoint, Host, Peer, Port, Server, Topology, Usage, Wait};
 
 /// The time at which every test starts.
 pub(crate) const START_MS: u64 = 1_700_000_000_000;
@@ -44,8 +45,12 @@ pub(crate) fn peer(id: &str, slots: &[RangeInclusive<u16>]) -> Peer {
 struct TestHost(Arc<AtomicU64>);
 
 impl Host for TestHost {
-    fn now_ms(&self) -> u64 {
-        self.0.load(Ordering::Relaxed)
+    fn now(&self) -> Duration {
+        Duration::from_millis(self.0.load(Ordering::Relaxed))
+    }
+
+    fn usage(&self) -> Option<Usage> {
+        None
     }
 
     fn shut_down(&self) {}

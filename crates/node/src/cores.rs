@@ -22,7 +22,7 @@ pub(crate) const READ_BYTES: usize = 64 * 1024;
 /// How often a core with nothing waiting looks for upkeep.
 const UPKEEP_PERIOD: Duration = Duration::from_millis(100);
 
-const IDLE_CHECK_PERIOD: Duration = Duration::from_secs(1);
+const HOUSEKEEPING_PERIOD: Duration = Duration::from_secs(1);
 
 /// How long to wait after accepting has failed, as it does when no file can be opened.
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
@@ -69,7 +69,7 @@ impl Cores {
                 std::thread::Builder::new().name(format!("core-{index}")).spawn(move || {
                     let tasks = LocalSet::new();
                     if index == 0 {
-                        tasks.spawn_local(close_idle_clients(Arc::clone(&server)));
+                        tasks.spawn_local(keep_house(Arc::clone(&server)));
                     }
                     for (port, listener) in listeners {
                         tasks.spawn_local(accept(port, listener, senders.clone()));
@@ -131,9 +131,9 @@ async fn keep_up(worker: Rc<Worker>) {
     }
 }
 
-async fn close_idle_clients(server: Arc<Server>) {
+async fn keep_house(server: Arc<Server>) {
     loop {
-        sleep(IDLE_CHECK_PERIOD).await;
-        server.close_idle_clients();
+        sleep(HOUSEKEEPING_PERIOD).await;
+        server.keep_house();
     }
 }

@@ -23,6 +23,14 @@ pub struct Client {
     /// The memory that its buffers held when it last had to wait.
     buffer_bytes: Counter,
     pub(crate) name: Mutex<Vec<u8>>,
+    pub(crate) library_name: Mutex<Vec<u8>>,
+    pub(crate) library_version: Mutex<Vec<u8>>,
+    pub(crate) db: Counter,
+    /// One more than the id of its last command.
+    pub(crate) last_command: Counter,
+    pub(crate) is_resp3: Counter,
+    pub(crate) no_touch: Counter,
+    pub(crate) no_evict: Counter,
     killed: AtomicBool,
     signalled: AtomicBool,
     waker: OnceLock<Waker>,
@@ -44,6 +52,13 @@ impl Client {
             active_ms: Counter::default(),
             buffer_bytes: Counter::default(),
             name: Mutex::default(),
+            library_name: Mutex::default(),
+            library_version: Mutex::default(),
+            db: Counter::default(),
+            last_command: Counter::default(),
+            is_resp3: Counter::default(),
+            no_touch: Counter::default(),
+            no_evict: Counter::default(),
             killed: AtomicBool::new(false),
             signalled: AtomicBool::new(false),
             waker: OnceLock::new(),
@@ -113,14 +128,18 @@ impl Server {
 
     #[cold]
     fn close_largest_client(&self) {
-        let sizes = self.clients.iter().map(|client| (client.buffer_bytes(), client.id));
+        let sizes = self
+            .clients
+            .iter()
+            .filter(|client| client.no_evict.get() == 0)
+            .map(|client| (client.buffer_bytes(), client.id));
         if let Some(client) = sizes.max().and_then(|(_, id)| self.clients.get(&id)) {
             client.kill();
         }
     }
 
     /// Closes the connections that have been idle for longer than `timeout`.
-    pub fn close_idle_clients(&self) {
+    pub(super) fn close_idle_clients(&self) {
         let timeout_ms = self.settings.load().timeout_s * 1000;
         if timeout_ms > 0 {
             let oldest_ms = self.now_ms().saturating_sub(timeout_ms);

@@ -195,13 +195,16 @@ impl Connection {
             command: &TABLE.all()[0],
             is_nested: false,
             is_stale: false.into(),
+            tick: 0,
             large,
             pause,
         };
-        cx.keyspace.db = cx.session.db;
+        cx.keyspace.db = cx.session.client.db.get() as u8;
+        cx.keyspace.touches = cx.session.client.no_touch.get() == 0;
         if batch.keys().len() > 1 {
             cx.keyspace.prefetch(batch.keys());
         }
+        cx.tick = server.clock.raw();
         let mut done_bytes = 0;
         for call in batch.calls() {
             if let Err(wait) =

@@ -26,6 +26,8 @@ pub(crate) struct Context<'a> {
     pub is_nested: bool,
     /// Whether `settings` or the time are out of date, so that the batch must end.
     pub is_stale: std::cell::Cell<bool>,
+    /// When the last command ended, by the server's `clock`.
+    pub(super) tick: u64,
     /// The arguments that lie in buffers of their own.
     pub(super) large: &'a [Shared],
     /// Suspends the fiber, if the command runs on one.
@@ -122,7 +124,7 @@ impl Context<'_> {
 
     /// Switches the connection to database `db`.
     pub fn select(&mut self, db: u8) {
-        self.session.db = db;
+        self.session.client.db.set(db.into());
         self.keyspace.db = db;
     }
 }

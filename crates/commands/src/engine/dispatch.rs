@@ -30,6 +30,7 @@ pub(super) fn dispatch<'a>(cx: &mut Context<'a>, call: Call<'a>) -> Result<(), W
     match admit(cx, &call) {
         Ok(command) => {
             cx.keyspace.expect(call.keys);
+            cx.session.client.last_command.set(command.id as u64 + 1);
             cx.run(command, call.args);
             if command.flags.contains(Flags::WRITE) || command.scope != Scope::Keys {
                 keep_within_limit(cx);
@@ -84,7 +85,7 @@ fn refuse(cx: &mut Context<'_>, call: &Call<'_>, error: &Error) {
         return;
     }
     call.command.inspect(|command| cx.core.stats().commands[command.id].rejected.add(1));
-    cx.out.error(error.text());
+    cx.reply_error(error);
 }
 
 fn make_room(cx: &mut Context<'_>, incoming_bytes: usize) -> Result<(), Stop> {
@@ -130,15 +131,20 @@ impl Context<'_> {
         const TOO_LARGE: Error =
             Error::new("ERR the reply is larger than the limit on a client's output buffer");
         self.command = command;
-        let mark = self.out.mark();
+        let (mark, began) = (self.out.mark(), self.tick);
         let outcome = (command.run)(self, args);
-        let stats = &self.core.stats().commands[command.id];
-        stats.calls.add(1);
+        self.count_call(command, args, began);
         if outcome.is_err() || self.out.overflowed() {
-            stats.failed.add(1);
+            self.core.stats().commands[command.id].failed.add(1);
             self.out.truncate(mark);
-            self.out.error(outcome.err().unwrap_or(TOO_LARGE).text());
+            self.reply_error(&outcome.err().unwrap_or(TOO_LARGE));
         }
+    }
+
+    #[cold]
+    fn reply_error(&mut self, error: &Error) {
+        self.core.stats().count_error(error.text());
+        self.out.error(error.text());
     }
 
     /// Checks that a command of `Scope::Open` may use a key that it did not declare.
@@ -191,6 +197,7 @@ impl Context<'_> {
     #[inline]
     pub fn call(&mut self, command: &'static Command, args: Args<'_>) {
         let outer = (self.command, std::mem::replace(&mut self.is_nested, true));
+        self.tick = self.server.clock.raw();
         self.run(command, args);
         (self.command, self.is_nested) = outer;
     }

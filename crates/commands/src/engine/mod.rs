@@ -12,10 +12,12 @@ mod observers;
 mod server;
 mod session;
 mod stats;
+mod timing;
 mod topology;
 
 pub use client::Client;
 pub use connection::{Connection, Wait};
 pub(crate) use context::{Block, Context};
-pub use server::{Core, Host, Server};
+pub use server::{Core, Host, Server, Usage};
+pub(crate) use stats::{CommandStats, Histogram, Tally};
 pub use topology::{Endpoint, Peer, Port, Topology};

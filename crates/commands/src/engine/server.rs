@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use dashmap::DashMap;
@@ -13,7 +14,8 @@ use parking_lot::Mutex;
 use super::batch::Batch;
 use super::client::{Client, ClientMemory};
 use super::observers::Observers;
-use super::stats::CoreStats;
+use super::stats::{CoreStats, Rates};
+use super::timing::SlowRecords;
 use super::topology::Topology;
 use crate::error::Outcome;
 use crate::families::scripting::{Interpreters, Scripting};
@@ -21,10 +23,24 @@ use crate::families::scripting::{Interpreters, Scripting};
 /// What the commands need from the process around them.
 pub trait Host: Send + Sync {
     /// The Unix time.
-    fn now_ms(&self) -> u64;
+    fn now(&self) -> Duration;
+
+    /// What the process takes, where the system tells.
+    fn usage(&self) -> Option<Usage>;
 
     /// Starts to stop the node.
     fn shut_down(&self);
+}
+
+/// What a process takes.
+#[derive(Clone, Copy, Debug)]
+pub struct Usage {
+    /// Its memory in RAM.
+    pub resident_bytes: usize,
+    /// Its time on a CPU, outside the kernel.
+    pub user_cpu: Duration,
+    /// Its time in the kernel.
+    pub system_cpu: Duration,
 }
 
 /// The state of a node that all its cores share.
@@ -40,6 +56,13 @@ pub struct Server {
     next_client_id: AtomicU64,
     pub(crate) scripting: Scripting,
     pub(crate) stats: Box<[CoreStats]>,
+    pub(crate) rates: Mutex<Rates>,
+    pub(crate) slow: Mutex<SlowRecords>,
+    /// Times commands by the CPU's own counter, which is quicker to read than the system's clock.
+    pub(super) clock: quanta::Clock,
+    pub(crate) started_ms: u64,
+    /// Tells this run of the process from any other.
+    pub(crate) run_id: String,
 }
 
 impl Server {
@@ -48,6 +71,11 @@ impl Server {
         let store = Store::new(settings.threads, Arc::new(Observers), Interest::default());
         let server = Self {
             store,
+            rates: Mutex::default(),
+            slow: Mutex::default(),
+            clock: quanta::Clock::new(),
+            started_ms: host.now().as_millis() as u64,
+            run_id: (0..40).map(|_| fastrand::digit(16)).collect(),
             host,
             stats: (0..settings.threads).map(|_| CoreStats::default()).collect(),
             settings: ArcSwap::from_pointee(settings),
@@ -76,7 +104,13 @@ impl Server {
     /// The Unix time.
     #[inline]
     pub fn now_ms(&self) -> u64 {
-        self.host.now_ms()
+        self.host.now().as_millis() as u64
+    }
+
+    /// Closes idle connections and samples the rates. It is due about once a second.
+    pub fn keep_house(&self) {
+        self.close_idle_clients();
+        self.rates.lock().sample(self);
     }
 
     /// Routes by `topology` from now on.

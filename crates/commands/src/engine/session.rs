@@ -6,7 +6,6 @@ use super::client::Client;
 
 pub(crate) struct Session {
     pub client: Arc<Client>,
-    pub db: u8,
     pub is_authenticated: bool,
     /// The connection closes once its replies are sent, and runs nothing more.
     pub is_closing: bool,
@@ -14,6 +13,6 @@ pub(crate) struct Session {
 
 impl Session {
     pub fn new(client: Arc<Client>, is_authenticated: bool) -> Self {
-        Self { client, db: 0, is_authenticated, is_closing: false }
+        Self { client, is_authenticated, is_closing: false }
     }
 }

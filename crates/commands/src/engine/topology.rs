@@ -18,6 +18,13 @@ pub enum Port {
     External,
 }
 
+impl Port {
+    /// What HELLO and INFO say that the server is.
+    pub(crate) fn mode(self) -> &'static str {
+        if self == Self::Plain { "standalone" } else { "cluster" }
+    }
+}
+
 /// Where a client reaches a cluster port.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Endpoint {

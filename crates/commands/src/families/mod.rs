@@ -8,6 +8,7 @@ mod hyperloglog;
 mod key;
 mod list;
 pub(crate) mod scripting;
+mod server;
 mod set;
 mod stream;
 mod string;
@@ -23,6 +24,7 @@ pub(crate) const FAMILIES: &[Family] = &[
     key::FAMILY,
     list::FAMILY,
     scripting::FAMILY,
+    server::FAMILY,
     set::FAMILY,
     stream::FAMILY,
     string::FAMILY,

@@ -12,7 +12,7 @@ pub(crate) type Args<'a> = &'a [&'a [u8]];
 pub(crate) type Handler = fn(&mut Context<'_>, Args<'_>) -> Outcome;
 
 bitflags! {
-    /// What a command does. All but the last few are shown by `COMMAND`, in lower case.
+    /// What a command does.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub(crate) struct Flags: u32 {
         /// It may change keys.
@@ -35,6 +35,11 @@ bitflags! {
         /// It may take long, so it runs on a fiber, where it can call [`Context::pause`].
         const PAUSES = 1 << 31;
     }
+}
+
+impl Flags {
+    /// Those that Redis has too, and that `COMMAND` shows.
+    pub const SHOWN: Self = Self::from_bits_truncate(0xFFFF);
 }
 
 bitflags! {
@@ -147,6 +152,11 @@ impl Command {
 
     pub const fn fast(self) -> Self {
         self.flags(Flags::FAST)
+    }
+
+    /// It administers the node, which scripts may not.
+    pub const fn admin(self) -> Self {
+        self.flags(Flags::ADMIN.union(Flags::NOSCRIPT))
     }
 
     pub const fn keys(self, keys: &'static [Keys]) -> Self {

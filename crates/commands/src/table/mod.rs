@@ -5,8 +5,8 @@ mod keys;
 
 use std::sync::LazyLock;
 
-pub(crate) use command::{Acl, Args, Command, Family, Flags, Scope};
-pub(crate) use keys::{KeyUse, Keys};
+pub(crate) use command::{Acl, Args, Command, Family, Flags, Handler, Scope};
+pub(crate) use keys::{KeyUse, Keys, Place};
 
 use crate::engine::Context;
 use crate::error::{Error, Outcome};

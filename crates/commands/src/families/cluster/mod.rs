@@ -63,6 +63,6 @@ const fn by_hand(name: &'static str) -> Command {
          and 'hotslot ctl status' shows the result",
     );
     Command::new(name, -1, |_, _| Err(REFUSAL))
-        .flags(Flags::ADMIN.union(Flags::NOSCRIPT))
+        .admin()
         .doc("", "Is refused, since the control plane manages the topology.")
 }

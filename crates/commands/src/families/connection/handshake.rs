@@ -4,7 +4,6 @@ use hotslot_resp::Protocol;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::engine::Port;
 use crate::prelude::*;
 
 /// The version of Redis whose commands are complete here. Clients choose features by it.
@@ -12,6 +11,7 @@ pub(crate) const REDIS_VERSION: &str = "7.4.0";
 
 const BEFORE_LOGIN: Flags =
     Flags::NO_AUTH.union(Flags::ALLOW_BUSY).union(Flags::NOSCRIPT).union(Flags::FAST);
+const MAX_NAME_BYTES: usize = 4096;
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("ping", -1, ping).fast().doc("[message]", "Answers PONG, or the message."),
@@ -78,8 +78,13 @@ fn auth(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     Ok(())
 }
 
-/// A client's name goes into lines of words, so it must be one word.
+/// A client's name goes into lines of words, so it must be one word, of modest length.
 pub(super) fn checked_name(name: &[u8]) -> Outcome<&[u8]> {
+    if name.len() > MAX_NAME_BYTES {
+        return Err(
+            format!("ERR Client names cannot be longer than {MAX_NAME_BYTES} bytes.").into()
+        );
+    }
     name.iter().all(u8::is_ascii_graphic).then_some(name).ok_or(Error::new(
         "ERR Client names cannot contain spaces, newlines or special characters.",
     ))
@@ -118,13 +123,14 @@ fn hello(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     }
     name.inspect(|name| *cx.session.client.name.lock() = name.to_vec());
     cx.out.protocol = protocol;
+    cx.session.client.is_resp3.set(cx.out.is_resp3().into());
     describe_server(cx);
     Ok(())
 }
 
 fn describe_server(cx: &mut Context<'_>) {
     let (out, client) = (&mut *cx.out, &cx.session.client);
-    let mode = if client.port == Port::Plain { "standalone" } else { "cluster" };
+    let mode = client.port.mode();
     out.map(7);
     ["server", "redis", "version", REDIS_VERSION, "proto"].iter().for_each(|word| out.bulk(word));
     out.int(if out.is_resp3() { 3 } else { 2 });

@@ -38,3 +38,26 @@ fn nothing_runs_after_quit_or_an_http_request() {
     assert_eq!(node.client().send(b"POST / HTTP/1.1\r\n\r\nSET k v\r\n"), b"");
     node.client().check("EXISTS k => 0");
 }
+
+#[test]
+fn clients_are_named_listed_and_killed() {
+    let node = Node::new(&[]);
+    let (mut first, mut second) = (node.client(), node.client());
+    second.check(
+        "CLIENT SETNAME 'a b'      => -ERR Client names cannot contain spaces, newlines or special characters.
+         CLIENT SETNAME worker     => OK
+         CLIENT SETINFO lib-ver 1  => OK
+         SELECT 3                  => OK
+         ADVANCE 2000",
+    );
+    let line = first.run("CLIENT LIST ID 2");
+    for field in ["name=worker age=2 idle=2 flags=N db=3 ", " cmd=select ", " lib-ver=1"] {
+        assert!(line.contains(field), "{field} is missing from {line}");
+    }
+    first.check(
+        "CLIENT KILL MAXAGE 3 => 0
+         CLIENT KILL TYPE normal => 1
+         CLIENT LIST ID 2 => ''
+         CLIENT KILL 1.2.3.4:5 => -ERR No such client",
+    );
+}

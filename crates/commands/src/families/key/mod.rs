@@ -4,6 +4,7 @@ mod database;
 mod dump;
 mod expire;
 mod manage;
+mod object;
 mod scan;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ pub(super) const FAMILY: Family = Family {
     commands: &[
         manage::COMMANDS,
         expire::COMMANDS,
+        object::COMMANDS,
         scan::COMMANDS,
         database::COMMANDS,
         dump::COMMANDS,

@@ -108,3 +108,18 @@ fn restore_takes_what_we_dumped() {
         payload.trim_matches('\'')
     ));
 }
+
+#[test]
+fn object_tells_form_and_use() {
+    let mut client = Node::new(&[]).client();
+    client.check(
+        "MSET n 12 s text     => OK
+         OBJECT ENCODING n    => 'int'
+         OBJECT ENCODING s    => 'embstr'
+         OBJECT FREQ none     => nil
+         OBJECT IDLETIME s    => 0",
+    );
+    (0..6).for_each(|_| client.check("ADVANCE 1000 \n UPKEEP"));
+    assert!((4..=6).contains(&client.run("OBJECT IDLETIME s").parse().unwrap()));
+    client.check("GET s => 'text' \n OBJECT IDLETIME s => 0 \n OBJECT FREQ s => 1");
+}
