@@ -109,7 +109,7 @@ impl<'r, 'a> Run<'r, 'a> {
             invocation.keys.first().filter(|_| is_cluster).map(|key| hotslot_store::slot_of(key));
         mem::swap(cx.out, replies);
         Ok(Self {
-            client_db: cx.session.db,
+            client_db: cx.keyspace.db,
             cx,
             invocation,
             client_out: replies,
