@@ -39,8 +39,13 @@ def _msetex_stays_in_one_slot(step: Step, _: Reply, actual: Reply) -> bool:
     return step.name == b"MSETEX" and actual.text.startswith(b"CROSSSLOT")
 
 
+def _errors_name_redis(_: Step, expected: Reply, actual: Reply) -> bool:
+    return expected.is_error and expected.text.replace(b"Valkey", b"Redis") == actual.text
+
+
 DELIBERATE: list[Excuse] = [
     _encoding_changes_at_other_sizes,
+    _errors_name_redis,
     _hello_names_redis,
     _msetex_stays_in_one_slot,
 ]
