@@ -22,9 +22,9 @@ const INTEGER_16: u8 = 0xf1;
 const INTEGER_64: u8 = 0xf4;
 const INTEGER_WIDTHS: [usize; 4] = [2, 3, 4, 8];
 
-/// How many bytes hold an item's size. Each step but the first comes one early, as in Redis.
+/// How many bytes hold an item's size, at seven bits each.
 fn back_len(size: usize) -> usize {
-    1 + [128, 16_383, 2_097_151, 268_435_455].iter().filter(|&&step| size >= step).count()
+    hotslot_collections::varint::size(size as u64)
 }
 
 pub fn listpack(blob: &[u8]) -> Result<Items<'_>> {
@@ -52,7 +52,10 @@ fn item<'a>(reader: &mut Reader<'a>) -> Result<Item<'a>> {
         }
         _ => return Err(Error::Damaged),
     };
-    reader.take(back_len(before - reader.remaining()))?;
+    // Older servers put a zero before a size that fills its bytes, such as 16,383.
+    if let [0, ..] = reader.take(back_len(before - reader.remaining()))? {
+        reader.byte()?;
+    }
     Ok(item)
 }
 

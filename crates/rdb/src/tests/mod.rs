@@ -47,6 +47,7 @@ fn expected(server: &str, case: &str) -> &'static str {
             "1-5:a=1,b=x*70 3-0:c=-7 9-1:a=2,b=y last 9-1 added 4 \
              g 3-0 None 1-5/ann/1000/4 3-0/bob/2000/1"
         }
+        "full-size" => "1-0:a=x*16378 last 1-0 added 1",
         "released" => "1-1:a=1 last 1-1 added 1 g 1-1 Some(1) 1-1//0/1",
         _ => panic!("no case {case}"),
     }
@@ -190,4 +191,11 @@ fn libraries_come_back_from_their_payload() {
     assert_eq!(restore_libraries(&dump_libraries(sources), LIMIT_BYTES).unwrap(), sources);
     let value = dump(ValueRef::String(b"text"));
     assert_eq!(restore_libraries(&value, LIMIT_BYTES), Err(Error::UnsupportedType(0)));
+}
+
+#[test]
+fn a_size_that_fills_its_bytes_is_written_without_a_leading_zero() {
+    let (_, _, payload) = payloads().find(|it| it.1 == "full-size").unwrap();
+    let ours = dump(borrow(&restore(&payload, LIMIT_BYTES).unwrap()));
+    assert!(ours.windows(4).any(|bytes| bytes == b"x\x7f\xff\x04"));
 }
