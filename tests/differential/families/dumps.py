@@ -2,7 +2,7 @@
 
 from tests.differential.family import Family
 from tests.differential.grammar import compile_lines
-from tests.differential.values import COMMON_RULES, Draw, key_exactly
+from tests.differential.values import COMMON_RULES, Draw, between, key_exactly, mostly
 
 FILL = compile_lines("fill", COMMON_RULES)
 
@@ -16,13 +16,18 @@ def payload(draw: Draw) -> bytes:
 
 
 FAMILY = Family(
-    rules={"payload": payload, "feed": key_exactly("stream0")},
+    rules={
+        "payload": payload,
+        "feed": key_exactly("stream0"),
+        # Valkey does not refuse a time to live that overflows.
+        "ttl": mostly(between(10, 100_000, 100_000), (-1, "abc", "", 2**42, 2**63)),
+    },
     commands="""
         4: fill
         5: DUMP key
         HPEXPIREAT hash at_ms FIELDS #old
-        3: RESTORE key (0|ms) payload REPLACE
-        2: RESTORE key (0|ms) payload {REPLACE|IDLETIME count|FREQ count}
+        3: RESTORE key (0|ttl) payload REPLACE
+        2: RESTORE key (0|ttl) payload {REPLACE|IDLETIME count|FREQ count}
         RESTORE key at_ms payload ABSTTL [REPLACE]
         XGROUP CREATE feed 'g' 0 MKSTREAM ; XREADGROUP GROUP 'g' 'ann' STREAMS feed '>' ; DUMP feed
         (DEL key|PEXPIRETIME key|XDEL stream 5-0|ZADD zset float element)

@@ -1,7 +1,7 @@
 """HyperLogLog, down to its bytes."""
 
 from tests.differential.family import Family
-from tests.differential.values import Draw, key_of
+from tests.differential.values import Draw, key_exactly, key_of
 
 
 def damaged(draw: Draw) -> bytes:
@@ -11,7 +11,8 @@ def damaged(draw: Draw) -> bytes:
 
 
 FAMILY = Family(
-    rules={"hll": key_of("hll"), "damaged": damaged},
+    # No PFADD meets a damaged string, which Valkey would change in part.
+    rules={"hll": key_of("hll"), "broken": key_exactly("broken"), "damaged": damaged},
     commands="""
         6: PFADD hll [element...]
         3: PFADD hll new*
@@ -20,6 +21,6 @@ FAMILY = Family(
         3: PFMERGE hll [hll...]
         2: (GET|STRLEN|TYPE) hll
         (PEXPIREAT hll at_ms|DEL hll|COPY hll hll REPLACE)
-        SET hll damaged ; PFCOUNT hll ; DEL hll
+        SET broken damaged ; PFCOUNT broken [hll] ; PFMERGE hll broken ; DEL broken
     """,
 )

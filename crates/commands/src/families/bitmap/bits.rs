@@ -63,13 +63,13 @@ impl Span {
             return Err(Error::SYNTAX);
         }
         let int = |at: usize| args.get(at).map(|argument| text::int(argument)).transpose();
-        let (start, end) = (int(0)?.unwrap_or(0), int(1)?);
+        let start = int(0)?.unwrap_or(0);
         let unit_bits = match args.get(2).map(|unit| upper(unit)).as_deref() {
             None | Some(b"BYTE") => 8,
             Some(b"BIT") => 1,
             Some(_) => return Err(Error::SYNTAX),
         };
-        Ok(Self { start, end, unit_bits })
+        Ok(Self { start, end: int(1)?, unit_bits })
     }
 
     fn bits(&self, bytes: &[u8]) -> Range<u64> {

@@ -184,10 +184,7 @@ fn start_without_group(stream: Option<&LargeStream>, id: &[u8]) -> Outcome<Id> {
     let last_id = stream.map_or(Id::MIN, |stream| stream.log().history().last_id);
     match id {
         b"$" => Ok(last_id),
-        b"+" => {
-            let newest = stream.and_then(|stream| stream.log().iter().next_back());
-            Ok(newest.and_then(|record| record.id.previous()).unwrap_or(last_id))
-        }
+        b"+" => Ok(last_id.previous().unwrap_or(last_id)),
         b">" => Err(Error::new(
             "ERR The > ID can be specified only when calling XREADGROUP \
              using the GROUP <group> <consumer> option.",
