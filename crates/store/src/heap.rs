@@ -113,8 +113,8 @@ pub(crate) struct Heap {
     holes: Vec<Handle>,
     live_bytes: usize,
     hole_bytes: usize,
-    /// Whether a page was opened since the last compaction.
-    grew: bool,
+    /// The bytes of holes that writers owe for growing the heap while it had many.
+    debt: isize,
     next_compared: usize,
 }
 
@@ -187,16 +187,16 @@ impl Heap {
         self.hole_bytes > self.live_bytes / 32 + MIN_PAGE_BYTES
     }
 
-    /// Whether the heap is growing although 6% of it is holes. Writers then compact it themselves,
-    /// so that no load can outrun compaction.
+    /// Whether the heap has grown although 6% of it is holes. Writers then compact it themselves,
+    /// two bytes for each that they add, so that no load can outrun compaction.
     #[inline]
     pub fn is_bloating(&self) -> bool {
-        self.grew && self.hole_bytes > self.live_bytes / 16 + 4 * MIN_PAGE_BYTES
+        self.debt > 0
     }
 
     /// Frees a sparse page, and returns the old and new handle of each block that it held.
     pub fn compact(&mut self, len_of: impl Fn(&[u8]) -> usize) -> Vec<(Handle, Handle)> {
-        self.grew = false;
+        let debt = std::mem::take(&mut self.debt);
         let Some(page) = self.sparse_page() else { return Vec::new() };
         self.open = self.open.filter(|&open| open != page);
         let blocks = self.unlink_holes(page, len_of);
@@ -207,7 +207,9 @@ impl Heap {
             (old, new)
         });
         let moves = moves.collect();
-        self.live_bytes -= self.pages.remove(page).live;
+        let Page { used, live, .. } = self.pages.remove(page);
+        self.live_bytes -= live;
+        self.debt = if debt > 0 { debt - (used - live) as isize } else { debt };
         moves
     }
 
@@ -222,6 +224,9 @@ impl Heap {
 
     #[inline]
     fn append(&mut self, size: usize) -> Handle {
+        if self.hole_bytes > self.live_bytes / 16 + 4 * MIN_PAGE_BYTES {
+            self.debt += 2 * size as isize;
+        }
         let fits = |&open: &usize| self.pages[open].used + size <= self.pages[open].bytes.len();
         let open = self.open.filter(fits).unwrap_or_else(|| self.open_page(size));
         let page = &mut self.pages[open];
@@ -234,7 +239,6 @@ impl Heap {
     fn open_page(&mut self, size: usize) -> usize {
         let wanted = (self.live_bytes / 16).max(size * 4).next_power_of_two();
         let page = Page::new(wanted.clamp(MIN_PAGE_BYTES, MAX_PAGE_BYTES), 0);
-        self.grew = true;
         *self.open.insert(self.pages.insert(page))
     }
 

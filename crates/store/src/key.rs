@@ -64,8 +64,8 @@ impl<'a> Key<'a> {
 pub(crate) struct Seat(pub u16);
 
 impl Seat {
-    /// `SLOTS` over the golden ratio. It is odd, so no two slots share a seat.
-    const STRIDE: u16 = 10_125;
+    /// Odd, so no two slots share a seat. Its ratio to `SLOTS` is far from any simple fraction.
+    const STRIDE: u16 = 6_915;
 
     #[inline]
     pub fn of(slot: u16) -> Self {
