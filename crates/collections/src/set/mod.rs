@@ -52,6 +52,13 @@ impl AsRef<[u8]> for Member<'_> {
     }
 }
 
+impl<'a> From<&'a [u8]> for Member<'a> {
+    #[inline]
+    fn from(bytes: &'a [u8]) -> Self {
+        Self(Text::Stored(bytes))
+    }
+}
+
 impl<'a> From<Record<'a>> for Member<'a> {
     #[inline]
     fn from(record: Record<'a>) -> Self {

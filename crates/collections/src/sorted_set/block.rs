@@ -42,6 +42,11 @@ pub(super) fn total_bytes(members_bytes: usize) -> usize {
     members_bytes + COUNT_BYTES
 }
 
+/// Adding zero turns -0 into 0, as Redis does in a small set.
+fn score_cell(score: f64) -> [u8; 8] {
+    (score + 0.0).to_le_bytes()
+}
+
 /// A block's columns.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Block<'a> {
@@ -172,7 +177,7 @@ impl Layout {
     fn write_member(self, bytes: &mut [u8], at: usize, start: usize, (name, score): Scored<'_>) {
         let [score_at, start_at, tag_at] = self.row(at);
         bytes[start..][..name.len()].copy_from_slice(name);
-        bytes[score_at..][..CELL_BYTES[0]].copy_from_slice(&score.to_le_bytes());
+        bytes[score_at..][..CELL_BYTES[0]].copy_from_slice(&score_cell(score));
         bytes[start_at..][..CELL_BYTES[1]].copy_from_slice(&(start as u16).to_le_bytes());
         bytes[tag_at] = tag(name);
     }
@@ -247,5 +252,5 @@ pub(super) fn remove(bytes: &mut Vec<u8>, positions: Range<usize>) {
 /// Overwrites the score at `at` with one that keeps the order.
 pub(super) fn set_score(bytes: &mut [u8], at: usize, score: f64) {
     let [score_at, ..] = Layout::of(&Block::new(bytes)).row(at);
-    bytes[score_at..][..CELL_BYTES[0]].copy_from_slice(&score.to_le_bytes());
+    bytes[score_at..][..CELL_BYTES[0]].copy_from_slice(&score_cell(score));
 }

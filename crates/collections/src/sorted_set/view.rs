@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use fastrand::Rng;
+
 use super::block::{self, Block};
 use super::{Cut, LargeSortedSet, Scored, scan};
-use crate::Form;
+use crate::{Form, packed};
 
 /// The limits within which Redis keeps a sorted set in a listpack.
 const LISTPACK_MAX_MEMBERS: usize = 128;
@@ -13,6 +15,12 @@ const LISTPACK_MAX_NAME_BYTES: usize = 64;
 /// A sorted set that is open for reading. Ranks count from 0, at the lowest score.
 #[derive(Clone, Copy, Debug)]
 pub struct SortedSetView<'a>(pub(super) Form<&'a [u8], &'a LargeSortedSet>);
+
+impl Default for SortedSetView<'_> {
+    fn default() -> Self {
+        Self(Form::Packed(&[]))
+    }
+}
 
 impl<'a> SortedSetView<'a> {
     /// How many members it has.
@@ -55,7 +63,7 @@ impl<'a> SortedSetView<'a> {
         start..end.max(start)
     }
 
-    /// The member of `rank`. A random rank gives a member that is drawn fairly.
+    /// The member of `rank`.
     #[inline]
     pub fn get(self, rank: usize) -> Option<Scored<'a>> {
         (rank < self.len()).then(|| {
@@ -75,6 +83,22 @@ impl<'a> SortedSetView<'a> {
     pub fn range(self, ranks: Range<usize>) -> Members<'a> {
         let ranks = ranks.start..ranks.end.min(self.len());
         Members { set: self, ranks, front: Default::default(), back: Default::default() }
+    }
+
+    /// Any member, each with the same chance.
+    pub fn random(self, rng: &mut Rng) -> Option<Scored<'a>> {
+        self.get(rng.choice(0..self.len())?)
+    }
+
+    /// Visits `count` distinct random members, or all if there are no more.
+    pub fn sample(self, count: usize, rng: &mut Rng, visit: impl FnMut(Scored<'a>)) {
+        let len = self.len();
+        if packed::is_few(count, len) {
+            let ranks = packed::distinct(count, || rng.usize(..len), |&rank| rank);
+            ranks.filter_map(|rank| self.get(rank)).for_each(visit);
+        } else {
+            packed::select(count, len, self.iter(), rng).for_each(visit);
+        }
     }
 
     /// Visits about `count` members and returns the next cursor. A walk starts and ends at cursor

@@ -3,6 +3,7 @@
 mod bitmap;
 mod cluster;
 mod connection;
+mod geo;
 mod hash;
 mod hyperloglog;
 mod key;
@@ -10,6 +11,7 @@ mod list;
 pub(crate) mod scripting;
 mod server;
 mod set;
+mod sorted_set;
 mod stream;
 mod string;
 
@@ -19,6 +21,7 @@ pub(crate) const FAMILIES: &[Family] = &[
     bitmap::FAMILY,
     cluster::FAMILY,
     connection::FAMILY,
+    geo::FAMILY,
     hash::FAMILY,
     hyperloglog::FAMILY,
     key::FAMILY,
@@ -26,6 +29,7 @@ pub(crate) const FAMILIES: &[Family] = &[
     scripting::FAMILY,
     server::FAMILY,
     set::FAMILY,
+    sorted_set::FAMILY,
     stream::FAMILY,
     string::FAMILY,
 ];

@@ -76,6 +76,9 @@ impl Keys {
     pub const POP: &[Self] = &[Self::at(1, KeyUse::POP)];
     pub const REPLACE: &[Self] = &[Self::at(1, KeyUse::REPLACE)];
 
+    /// All arguments but the last: BLPOP.
+    pub const POP_BEFORE_TIMEOUT: &[Self] = &[Self::range(1, -2, KeyUse::POP)];
+
     pub const fn at(position: usize, usage: KeyUse) -> Self {
         Self::range(position, position as isize, usage)
     }

@@ -18,6 +18,12 @@ const LOWEST_EXPONENT: i32 = -16_383 - 63;
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub(crate) struct Extended(X87DoubleExtended);
 
+impl From<f64> for Extended {
+    fn from(value: f64) -> Self {
+        Self(Double::from_bits(value.to_bits().into()).convert(&mut false).value)
+    }
+}
+
 impl Extended {
     /// Reads a number or an infinity. NaN, spaces and what is out of range give `None`.
     pub fn parse(text: &[u8]) -> Option<Self> {

@@ -100,6 +100,22 @@ pub(crate) fn optional<'a>(args: Args<'a>) -> Outcome<Option<&'a [u8]>> {
     if args.len() > 1 { Err(Error::SYNTAX) } else { Ok(args.first().copied()) }
 }
 
+/// A double or an infinity. One that is too large or too small becomes the nearest there is.
+#[inline]
+pub(crate) fn nearest_float(argument: &[u8]) -> Option<f64> {
+    str::from_utf8(argument).ok()?.parse().ok().filter(|value: &f64| !value.is_nan())
+}
+
+/// A double or an infinity. One that is too large or too small is an error.
+#[inline]
+pub(crate) fn float(argument: &[u8]) -> Outcome<f64> {
+    let mantissa = || argument.iter().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
+    let was_rounded = |value: f64| {
+        (value == 0.0 || value.is_infinite()) && mantissa().any(|byte| (b'1'..=b'9').contains(byte))
+    };
+    nearest_float(argument).filter(|&value| !was_rounded(value)).ok_or(Error::NOT_A_FLOAT)
+}
+
 /// The number of a database.
 pub(crate) fn database(argument: &[u8]) -> Outcome<u8> {
     let number = int_in(argument, i32::MIN.into()..=i32::MAX.into())?;

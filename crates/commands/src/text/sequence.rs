@@ -51,6 +51,7 @@ impl EndNames {
 }
 
 /// `numkeys key [key ...] end [COUNT count]`, as in LMPOP and ZMPOP.
+#[derive(Clone, Copy)]
 pub(crate) struct MultiPop<'a> {
     pub keys: Args<'a>,
     pub end: End,

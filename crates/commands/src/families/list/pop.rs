@@ -7,8 +7,6 @@ use crate::engine::Block;
 use crate::prelude::*;
 use crate::text::MultiPop;
 
-const KEYS_BEFORE_TIMEOUT: &[Keys] = &[Keys::range(1, -2, KeyUse::POP)];
-
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("lpop", -2, |cx, args| pop(cx, args, End::Front))
         .writes(Keys::POP)
@@ -23,11 +21,11 @@ pub(super) const COMMANDS: &[Command] = &[
         "Removes and returns elements of the first list that has any.",
     ),
     Command::new("blpop", -3, |cx, args| blocking_pop(cx, args, End::Front))
-        .writes(KEYS_BEFORE_TIMEOUT)
+        .writes(Keys::POP_BEFORE_TIMEOUT)
         .flags(Flags::BLOCKING)
         .doc("key [key ...] timeout", "Waits for a list, and takes its first element."),
     Command::new("brpop", -3, |cx, args| blocking_pop(cx, args, End::Back))
-        .writes(KEYS_BEFORE_TIMEOUT)
+        .writes(Keys::POP_BEFORE_TIMEOUT)
         .flags(Flags::BLOCKING)
         .doc("key [key ...] timeout", "Waits for a list, and takes its last element."),
     Command::new("blmpop", -5, blmpop)
