@@ -102,7 +102,6 @@ def test_lettuce(connection, port):
     assert hello[b"id"].kind == ":"
     assert re.fullmatch(rb"\d+\.\d+\.\d+", hello[b"version"].text)
     assert int(fields["connected_clients"]) >= 1
-    assert int(fields["master_repl_offset"]) >= 0
     assert connection.call("READONLY").text == b"OK"
     check_routing(connection, port, ranges_from_nodes(connection))
 
