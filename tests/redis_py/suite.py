@@ -32,7 +32,7 @@ def run_pytest(source: Path, mode: str, port: int, keywords: str) -> Path:
         for path in sorted(source.glob("tests/test_*.py"))
         if not any(fnmatchcase(path.name, pattern) for pattern in EXPECTED["files_not_run"])
     ]
-    argv = [sys.executable, "-m", "pytest", *files, "--quiet", "--tb=short", "-k", keywords]
+    argv = [sys.executable, "-m", "pytest", *files, "--quiet", "--tb=native", "-k", keywords]
     argv += ["-m", f"{MARKERS[mode]} and not redismod and not ssl and not cp_integration"]
     argv += [f"--redis-url=redis://127.0.0.1:{port}/0", f"--redis-cluster-nodes={PRIMARIES}"]
     argv += [f"--timeout={TEST_TIMEOUT_S}", f"--junit-xml={report}"]
