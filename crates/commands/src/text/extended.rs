@@ -24,7 +24,19 @@ impl From<f64> for Extended {
     }
 }
 
+impl std::ops::Neg for Extended {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self(-self.0)
+    }
+}
+
 impl Extended {
+    pub fn largest() -> Self {
+        Self(X87DoubleExtended::largest())
+    }
+
     /// Reads a number or an infinity. NaN, spaces and what is out of range give `None`.
     pub fn parse(text: &[u8]) -> Option<Self> {
         let text = str::from_utf8(text).ok().filter(|text| text.len() <= MAX_TEXT_BYTES)?;

@@ -6,6 +6,7 @@ mod expire;
 mod manage;
 mod object;
 mod scan;
+mod sort;
 #[cfg(test)]
 mod tests;
 
@@ -19,6 +20,7 @@ pub(super) const FAMILY: Family = Family {
         expire::COMMANDS,
         object::COMMANDS,
         scan::COMMANDS,
+        sort::COMMANDS,
         database::COMMANDS,
         dump::COMMANDS,
     ],

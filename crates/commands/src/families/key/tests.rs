@@ -123,3 +123,20 @@ fn object_tells_form_and_use() {
     assert!((4..=6).contains(&client.run("OBJECT IDLETIME s").parse().unwrap()));
     client.check("GET s => 'text' \n OBJECT IDLETIME s => 0 \n OBJECT FREQ s => 1");
 }
+
+#[test]
+fn sort_orders_by_other_keys() {
+    check(
+        "RPUSH l 2 10 1                      => 3
+         SORT l                              => ['1', '2', '10']
+         SORT l ALPHA DESC LIMIT 1 5         => ['10', '1']
+         MSET w1 3 w2 1                      => OK
+         HSET h2 f two                       => 1
+         SORT l BY w* GET # GET h*->f        => ['10', nil, '2', 'two', '1', nil]
+         SORT l BY nosort DESC STORE out     => 3
+         LRANGE out 0 -1                     => ['1', '10', '2']
+         SORT_RO l STORE out                 => -ERR syntax error
+         RPUSH l x                           => 4
+         SORT l                              => -ERR One or more scores can't be converted into double",
+    );
+}

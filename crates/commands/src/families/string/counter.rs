@@ -3,8 +3,8 @@
 use crate::prelude::*;
 use crate::text::Extended;
 
-const INCRBY: Event = Event::new(Class::String, "incrby");
-const INCRBYFLOAT: Event = Event::new(Class::String, "incrbyfloat");
+pub(super) const INCRBY: Event = Event::new(Class::String, "incrby");
+pub(super) const INCRBYFLOAT: Event = Event::new(Class::String, "incrbyfloat");
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("incr", 2, |cx, args| add(cx, args[1], 1))
@@ -31,7 +31,7 @@ pub(super) const COMMANDS: &[Command] = &[
 
 /// The text of the number at `key`. A missing key counts as zero.
 #[inline]
-fn current<'c>(cx: &'c mut Context<'_>, key: &[u8]) -> Outcome<&'c [u8]> {
+pub(super) fn current<'c>(cx: &'c mut Context<'_>, key: &[u8]) -> Outcome<&'c [u8]> {
     let text = cx.keyspace.current(key).map(|entry| entry.string()).transpose()?;
     Ok(text.map_or(b"0", |text| text.bytes()))
 }

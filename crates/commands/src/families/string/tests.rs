@@ -84,3 +84,26 @@ fn counters_keep_their_deadline_and_never_overflow() {
          INCRBYFLOAT n inf            => -ERR increment would produce NaN or Infinity",
     );
 }
+
+#[test]
+fn increx_stays_within_its_bounds() {
+    check(
+        "INCREX n EX 10 ENX                        => [1, 1]
+         INCREX n BYINT 5 UBOUND 3                 => [1, 0]
+         INCREX n BYINT 5 UBOUND 3 SATURATE EX 99 ENX => [3, 2]
+         TTL n                                     => 10
+         INCREX n BYFLOAT 0.5 PERSIST              => ['3.5', '0.5']
+         TTL n                                     => -1
+         INCREX n                                  => -ERR value is not an integer or out of range",
+    );
+}
+
+#[test]
+fn lcs_finds_the_runs_in_common() {
+    check(
+        "MSET a ohmytext b mynewtext => OK
+         LCS a b                     => 'mytext'
+         LCS a none LEN              => 0
+         LCS a b IDX MINMATCHLEN 4 WITHMATCHLEN => ['matches', [[[4, 7], [5, 8], 4]], 'len', 6]",
+    );
+}
