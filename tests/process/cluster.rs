@@ -155,4 +155,10 @@ fn a_password_guards_the_grpc_port() {
     let stranger = Node::spawn(&Ports::reserve(), &cluster.flags);
     stranger
         .wait_for_status(|status| status["problems"].to_string().contains("password is required"));
+
+    let mut client = node.plain_client();
+    client.check("AUTH secret", "+OK");
+    client.check("CONFIG SET requirepass other", "+OK");
+    node.ctl("status --password secret").assert_refused("the password is wrong");
+    assert!(node.ctl("status --password other").stdout.contains("primary"));
 }

@@ -2,6 +2,7 @@
 
 use std::net::{TcpListener, TcpStream};
 
+use hotslot_settings::default_maxmemory_bytes;
 use rustix::process::Signal;
 
 use crate::harness::{Client, Ports, Process, run, wait_until};
@@ -21,10 +22,13 @@ fn all_stopped(ports: &[Ports]) -> bool {
 #[test]
 fn it_serves_once_it_says_so_and_stops_every_node_on_a_signal() {
     for signal in [Signal::INT, Signal::TERM] {
-        let (mut local, ports) = start("");
+        let (mut local, ports) = start("--maxmemory-policy noeviction");
         for (key, ports) in ["b", "c", "a"].into_iter().zip(&ports) {
             let mut client = Client::connect(ports.cluster);
             client.check(&format!("SET {key} 1"), "+OK");
+            assert!(client.call("CONFIG GET maxmemory-policy").contains("noeviction"));
+            let share = format!("\n{}\r", default_maxmemory_bytes() / 3);
+            assert!(client.call("CONFIG GET maxmemory").contains(&share));
         }
         local.signal(signal);
         assert_eq!(local.wait().code, Some(0));
@@ -37,6 +41,15 @@ fn no_node_outlives_it_even_when_it_is_killed() {
     let (local, ports) = start("");
     local.signal(Signal::KILL);
     wait_until("the nodes to stop", || all_stopped(&ports));
+}
+
+#[test]
+fn it_carries_on_without_one_node() {
+    let (local, ports) = start("");
+    Client::connect(ports[2].plain).call("SHUTDOWN");
+    let news = format!("the node on port {} stopped", ports[2].plain);
+    wait_until("the news", || local.stderr().contains(&news));
+    Client::connect(ports[0].cluster).check("SET b 1", "+OK");
 }
 
 #[test]

@@ -29,6 +29,13 @@ fn a_signal_stops_a_node_cleanly() {
 }
 
 #[test]
+fn shutdown_stops_a_node_cleanly() {
+    let mut node = Node::start("");
+    assert_eq!(node.plain_client().call("SHUTDOWN"), "");
+    assert_eq!(node.process.wait().code, Some(0));
+}
+
+#[test]
 fn a_taken_port_is_named() {
     let ports = Ports::reserve();
     for port in [ports.plain, ports.cluster, ports.grpc, ports.http] {
