@@ -12,6 +12,7 @@ use tonic::Status;
 use crate::formation::{Answer, Decision, Survey};
 use crate::plane::Context;
 use crate::proto::membership_client::MembershipClient;
+use crate::raft::RaftGroup;
 use crate::reconcile::HEARTBEAT_INTERVAL;
 use crate::{ClusterId, ClusterMap, Error, MAX_MEMBERS, describe_failure, leader, proto};
 
@@ -90,7 +91,9 @@ impl<'a> Search<'a> {
                 if Some(&map) != before.as_ref() {
                     return Ok(None);
                 }
-                survey.decide_known(&me, &map)
+                let stranded = survey.rules_out(&context.consensus.voter_sets(), &me, &map);
+                *context.stranded_in.lock() = stranded.then(|| RaftGroup::of(&map));
+                survey.decide_known(&me, &map, stranded)
             }
         };
         self.act(decision).await?;
@@ -102,7 +105,8 @@ impl<'a> Search<'a> {
         let mut targets = std::mem::take(&mut self.hints);
         targets.extend(options.seeds.iter().cloned());
         if let Some(map) = map {
-            for id in map.voters().into_iter().filter(|id| *id != self.context.id) {
+            let pending = self.context.consensus.voter_sets().into_iter().flatten();
+            for id in map.voters().into_iter().chain(pending).filter(|id| *id != self.context.id) {
                 targets.extend(map.members.get(&id).map(|member| member.addresses.grpc()));
                 targets.extend(contacts.address_of(id));
             }

@@ -9,7 +9,7 @@
 //! generation from the newest map that any member holds. Voters that are merely silent may be on
 //! the far side of a partition, and are waited for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::raft::RaftGroup;
@@ -35,6 +35,8 @@ pub(crate) struct Answer {
     pub greeting: Greeting,
     pub map: Option<ClusterMap>,
     pub leads: bool,
+    /// Whether it can never gather the majorities that its own log asks for.
+    pub stranded: bool,
     pub backs: Option<NodeId>,
     pub voter_addresses: Vec<String>,
 }
@@ -42,7 +44,11 @@ pub(crate) struct Answer {
 impl Answer {
     /// Whether the node leads the Raft group that committed `map`.
     pub fn leads(&self, map: &ClusterMap) -> bool {
-        self.leads && self.map.as_ref().map(RaftGroup::of) == Some(RaftGroup::of(map))
+        self.leads && self.is_in(map)
+    }
+
+    fn is_in(&self, map: &ClusterMap) -> bool {
+        self.map.as_ref().map(RaftGroup::of) == Some(RaftGroup::of(map))
     }
 }
 
@@ -91,9 +97,9 @@ impl Survey {
         self.founding_nodes(me, contacts, uptime).map_or_else(Decision::Wait, Decision::Found)
     }
 
-    /// Decides for a node that holds `map`.
-    pub fn decide_known(&self, me: &Greeting, map: &ClusterMap) -> Decision {
-        if !self.proves_dead(me, map) {
+    /// Decides for a node that holds `map`, and may itself be `stranded`.
+    pub fn decide_known(&self, me: &Greeting, map: &ClusterMap, stranded: bool) -> Decision {
+        if !self.proves_dead(me, map, stranded) {
             return Decision::Wait("waiting for a majority of the control plane's voters".into());
         }
         let seeds = match self.seeds(me) {
@@ -166,26 +172,45 @@ impl Survey {
         Ok(nodes.into_iter().map(|node| (node.id, node.addresses.clone())).collect())
     }
 
-    /// Whether the Raft group of `map` can never again gather a majority.
-    fn proves_dead(&self, me: &Greeting, map: &ClusterMap) -> bool {
-        let answers = |id| id == me.id || self.answers().any(|answer| answer.greeting.id == id);
+    /// Whether the Raft group of `map` can never commit again. The map does not show a change of
+    /// voters that could not be committed, so the voters are asked too.
+    fn proves_dead(&self, me: &Greeting, map: &ClusterMap, stranded: bool) -> bool {
+        let says_stranded = |id| {
+            self.answers()
+                .any(|answer| answer.greeting.id == id && answer.stranded && answer.is_in(map))
+        };
+        let cannot_lead =
+            |id| if id == me.id { stranded } else { says_stranded(id) || self.is_gone(id, map) };
+        self.rules_out(&map.voter_sets, me, map) || map.voters().into_iter().all(cannot_lead)
+    }
+
+    /// Whether so many of one of these sets are gone that it has no majority left.
+    pub fn rules_out(
+        &self,
+        voter_sets: &[BTreeSet<NodeId>],
+        me: &Greeting,
+        map: &ClusterMap,
+    ) -> bool {
+        let gone = |id: &&NodeId| **id != me.id && self.is_gone(**id, map);
+        let lost = |voters: &BTreeSet<_>| 2 * voters.iter().filter(gone).count() >= voters.len();
+        voter_sets.iter().any(|voters| !voters.is_empty() && lost(voters))
+    }
+
+    fn is_gone(&self, id: NodeId, map: &ClusterMap) -> bool {
         let stranger_at = |addresses: &Addresses| {
             let answer = self.0.get(&addresses.grpc()).and_then(|answer| answer.as_ref().ok());
             answer.is_some_and(|answer| !map.members.contains_key(&answer.greeting.id))
         };
         // A voter that is no longer a member has been replaced on the same evidence.
-        let gone = |id: &&NodeId| {
-            !answers(**id)
-                && map.members.get(id).is_none_or(|member| stranger_at(&member.addresses))
-        };
-        map.voter_sets.iter().any(|voters| 2 * voters.iter().filter(gone).count() >= voters.len())
+        self.answers().all(|answer| answer.greeting.id != id)
+            && map.members.get(&id).is_none_or(|member| stranger_at(&member.addresses))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fixtures::{addresses, greeting, id, map};
+    use crate::fixtures::{addresses, greeting, id, ids, map};
 
     const LONG: Duration = Duration::from_secs(60);
 
@@ -194,7 +219,14 @@ mod tests {
         let answer = |&(at, node, backs): &(u64, u64, u64)| {
             let greeting = Greeting { id: id(node), ..greeting(at) };
             let (backs, voter_addresses) = (Some(id(backs)), Vec::new());
-            let answer = Answer { greeting, map: None, leads: false, backs, voter_addresses };
+            let answer = Answer {
+                greeting,
+                map: None,
+                leads: false,
+                stranded: false,
+                backs,
+                voter_addresses,
+            };
             (addresses(at).grpc(), Ok(answer))
         };
         Survey(answers.iter().map(answer).collect())
@@ -248,7 +280,8 @@ mod tests {
 
     #[test]
     fn a_cluster_is_revived_only_when_most_voters_are_shown_to_be_gone() {
-        let decide = |nodes, answers| survey(answers).decide_known(&greeting(1), &map(3, nodes));
+        let decide =
+            |nodes, answers| survey(answers).decide_known(&greeting(1), &map(3, nodes), false);
         let two_gone = [(1, 1, 1), (2, 12, 1), (3, 13, 1)];
         assert_eq!(decide(3, &two_gone), Decision::Revive);
         assert_eq!(decide(4, &two_gone), Decision::AskEveryone);
@@ -260,12 +293,26 @@ mod tests {
     }
 
     #[test]
+    fn a_change_of_voters_that_can_never_commit_counts_as_dead() {
+        let map = map(3, 3).next_generation(id(3));
+        let mut survey = survey(&[(1, 0, 0), (2, 12, 0), (3, 3, 0)]);
+        let newcomer = Greeting { id: id(0), ..greeting(1) };
+        answer_at(&mut survey, 3).map = Some(map.clone());
+        assert_waits(survey.decide_known(&newcomer, &map, false), "majority");
+
+        assert!(!survey.rules_out(&map.voter_sets, &greeting(3), &map));
+        assert!(survey.rules_out(&[ids(&[3]), ids(&[1, 2, 3])], &greeting(3), &map));
+        answer_at(&mut survey, 3).stranded = true;
+        assert_eq!(survey.decide_known(&newcomer, &map, false), Decision::Revive);
+    }
+
+    #[test]
     fn only_a_dead_cluster_is_left_for_that_of_the_seeds() {
         let other = ClusterMap { cluster_id: id(200), ..map(3, 3) };
         let decide = |answers| {
             let mut survey = survey(answers);
             answer_at(&mut survey, 1).map = Some(other.clone());
-            survey.decide_known(&greeting(4), &map(3, 4))
+            survey.decide_known(&greeting(4), &map(3, 4), false)
         };
         let all_gone = [(1, 11, 11), (2, 12, 11), (3, 13, 11)];
         assert_eq!(decide(&all_gone), Decision::Switch(Box::new(other.clone())));

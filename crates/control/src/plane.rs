@@ -15,7 +15,7 @@ use crate::contacts::Contacts;
 use crate::formation::Greeting;
 use crate::known::KnownMap;
 use crate::leader::Heartbeats;
-use crate::raft::Consensus;
+use crate::raft::{Consensus, RaftGroup};
 use crate::store::Store;
 use crate::{ClusterMap, Error, NodeId, Options, discovery, server};
 
@@ -83,6 +83,8 @@ pub(crate) struct Context {
     pub heartbeats: Heartbeats,
     /// The node that this one wants as the founder.
     pub backs: Mutex<Option<NodeId>>,
+    /// The Raft group in which this node can never gather a majority again.
+    pub stranded_in: Mutex<Option<RaftGroup>>,
     /// The gRPC address of the leader, while this node follows one.
     pub following: Mutex<Option<String>>,
     /// Why the node last found no leader.
@@ -112,6 +114,7 @@ impl Context {
             dialer,
             heartbeats: Heartbeats::default(),
             backs: Mutex::default(),
+            stranded_in: Mutex::default(),
             following: Mutex::default(),
             waiting_for: Mutex::new("looking for the other nodes".into()),
             caught_up: Notify::new(),

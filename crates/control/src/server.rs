@@ -26,6 +26,7 @@ use crate::proto::{
     self, EncodedMap, HeartbeatRequest, HeartbeatResponse, HelloResponse, RaftRequest,
     RaftResponse, StatusRequest, StatusResponse, WatchMapsRequest,
 };
+use crate::raft::RaftGroup;
 use crate::wire::{id_text, required};
 
 /// Pings end the connections and map streams of nodes that vanished.
@@ -88,12 +89,13 @@ impl Membership for Context {
     async fn hello(&self, request: Request<proto::Greeting>) -> Reply<HelloResponse> {
         self.contacts.record(request.into_inner().try_into()?);
         let map = self.known.get();
-        let voters = map.iter().flat_map(|map| map.voters());
+        let voters = map.as_ref().map(|map| map.voters()).into_iter().flatten();
         Ok(Response::new(HelloResponse {
             greeting: Some(self.greeting().into()),
             voter_addresses: voters.filter_map(|id| self.contacts.address_of(id)).collect(),
             map: map.as_deref().map(Into::into),
             leads: self.consensus.leads(),
+            stranded: map.is_some_and(|map| *self.stranded_in.lock() == Some(RaftGroup::of(&map))),
             backs: id_text(*self.backs.lock()),
         }))
     }

@@ -134,6 +134,7 @@ impl TryFrom<proto::HelloResponse> for Answer {
             greeting: required(message.greeting, "greeting")?.try_into()?,
             map: message.map.map(TryInto::try_into).transpose()?,
             leads: message.leads,
+            stranded: message.stranded,
             backs: optional_id(&message.backs)?,
             voter_addresses: message.voter_addresses,
         })

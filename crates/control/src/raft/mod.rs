@@ -96,6 +96,14 @@ impl Consensus {
         self.raft().is_some_and(|raft| leads(&raft.metrics().borrow_watched()))
     }
 
+    /// The voters that this node's Raft needs. During a change they are ahead of the map's.
+    pub fn voter_sets(&self) -> Vec<BTreeSet<NodeId>> {
+        let sets = |raft: Raft| {
+            raft.metrics().borrow_watched().membership_config.get_joint_config().clone()
+        };
+        self.raft().map(sets).unwrap_or_default()
+    }
+
     /// Waits for `limit`, or until this node leads.
     pub async fn wait_to_lead(&self, limit: Duration) -> io::Result<()> {
         let Some(raft) = self.raft() else {
