@@ -43,7 +43,13 @@ def _errors_name_redis(_: Step, expected: Reply, actual: Reply) -> bool:
     return expected.is_error and expected.text.replace(b"Valkey", b"Redis") == actual.text
 
 
+def _a_hash_may_be_named_fields(step: Step, _expected: Reply, _actual: Reply) -> bool:
+    key = b"".join(step.command[1:2])
+    return step.name in (b"HGETEX", b"HSETEX") and key.upper() == b"FIELDS"
+
+
 DELIBERATE: list[Excuse] = [
+    _a_hash_may_be_named_fields,
     _encoding_changes_at_other_sizes,
     _errors_name_redis,
     _hello_names_redis,
