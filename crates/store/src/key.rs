@@ -33,7 +33,7 @@ pub(crate) fn hash_of(key: &[u8]) -> u64 {
 pub struct Key<'a> {
     pub(crate) name: &'a [u8],
     pub(crate) hash: u64,
-    slot: u16,
+    pub(crate) slot: u16,
     pub(crate) seat: Seat,
 }
 

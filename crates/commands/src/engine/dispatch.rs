@@ -151,7 +151,7 @@ impl Context<'_> {
     ///
     /// `slot` is the one that the command is bound to on the cluster port. The first key sets it.
     pub fn check_undeclared(&self, key: &[u8], slot: &mut Option<u16>) -> Outcome {
-        let key = Key::new(key);
+        let key = self.keyspace.hashed(key);
         if !self.topology.is_mine(key.slot()) {
             return Err(Error::new(
                 "ERR Script attempted to access a non local key in a cluster node",

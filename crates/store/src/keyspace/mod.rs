@@ -13,6 +13,9 @@ use crate::key::{Key, ShardSet};
 use crate::shard::Shard;
 use crate::store::Store;
 
+/// Comparing a key with this many others is still quicker than finding its slot.
+const MAX_COMPARED_KEYS: usize = 8;
+
 /// A key that is about to be used.
 #[derive(Clone, Copy, Debug)]
 pub struct Prefetch<'a> {
@@ -148,6 +151,16 @@ impl<'a> Keyspace<'a> {
         true
     }
 
+    /// `name` with its slot and hash, which are known already if it equals one of the first few
+    /// expected keys. A script passes copies of its declared keys, and each several times.
+    pub fn hashed<'k>(&self, name: &'k [u8]) -> Key<'k>
+    where
+        'a: 'k,
+    {
+        let mut known = self.expected.iter().take(MAX_COMPARED_KEYS).map(|expected| expected.key);
+        known.find(|key| key.name == name).map_or_else(|| Key::new(name), |key| Key { name, ..key })
+    }
+
     #[inline(always)]
     fn key<'k>(&mut self, name: &'k [u8]) -> Key<'k>
     where
@@ -160,7 +173,7 @@ impl<'a> Keyspace<'a> {
                 self.expected = &self.expected[1..];
                 next.key
             }
-            _ => Key::new(name),
+            _ => self.hashed(name),
         }
     }
 
