@@ -27,9 +27,11 @@ impl Error {
         Self(Cow::Borrowed(text.as_bytes()))
     }
 
-    /// An error that quotes a user's bytes, which need not be UTF-8.
+    /// An error that quotes a user's bytes, which need not be UTF-8. Final line ends are dropped.
     pub fn quoting(before: &str, quoted: &[u8], after: &str) -> Self {
-        Self(Cow::Owned([before.as_bytes(), quoted, after.as_bytes()].concat()))
+        let mut text = [before.as_bytes(), quoted, after.as_bytes()].concat();
+        while text.pop_if(|last| matches!(last, b'\r' | b'\n')).is_some() {}
+        text.into()
     }
 
     pub fn arity(command_name: &str) -> Self {
