@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
+from itertools import pairwise
 
 from tests.differential.step import Step
 from tests.harness.resp import Reply
@@ -16,6 +18,7 @@ ENCODINGS = (
     {b"listpack", b"listpackex", b"intset", b"hashtable"},
     {b"listpack", b"skiplist"},
 )
+SCORE = re.compile(rb"-?\d+(\.\d+)?(e[-+]\d+)?")
 # Valkey lists its Lua engine as a module.
 IDENTITY = (b"server", b"version", b"modules")
 
@@ -48,10 +51,42 @@ def _a_hash_may_be_named_fields(step: Step, _expected: Reply, _actual: Reply) ->
     return step.name in (b"HGETEX", b"HSETEX") and key.upper() == b"FIELDS"
 
 
+def _lset_keeps_to_the_list(step: Step, expected: Reply, actual: Reply) -> bool:
+    """Valkey 9.1 cuts an index to 32 bits in a small list."""
+    is_refused = step.name == b"LSET" and actual.text == b"ERR index out of range"
+    return is_refused and not expected.is_error and abs(int(step.command[2])) >= 2**31
+
+
+def _negative_offset_selects_nothing(step: Step, _: Reply, actual: Reply) -> bool:
+    """Valkey 9.1 counts it from the end in a large sorted set."""
+    options = pairwise(word.upper() for word in step.command)
+    is_negative = any(word == b"LIMIT" and offset.startswith(b"-") for word, offset in options)
+    return b"RANGE" in step.name and is_negative and actual in (Reply("*"), Reply(":", b"0"))
+
+
+def _scores_have_one_spelling(step: Step, expected: Reply, actual: Reply) -> bool:
+    """Valkey can print -0, and 17 digits where fewer read back as the same number."""
+
+    def same(wanted: Reply, got: Reply) -> bool:
+        if wanted.kind != got.kind or len(wanted.items) != len(got.items):
+            return False
+        if wanted.items or wanted == got:
+            return all(map(same, wanted.items, got.items))
+        if not SCORE.fullmatch(wanted.text) or not SCORE.fullmatch(got.text):
+            return False
+        is_long = step.name == b"ZSCAN" or len(wanted.text) >= 17
+        return float(wanted.text) == float(got.text) and (is_long or float(got.text) == 0)
+
+    return step.name.startswith((b"Z", b"BZ")) and same(expected, actual)
+
+
 DELIBERATE: list[Excuse] = [
     _a_hash_may_be_named_fields,
     _encoding_changes_at_other_sizes,
     _errors_name_redis,
     _hello_names_redis,
+    _lset_keeps_to_the_list,
     _msetex_stays_in_one_slot,
+    _negative_offset_selects_nothing,
+    _scores_have_one_spelling,
 ]

@@ -29,6 +29,8 @@ FAMILY = Family(
         "unit": "KM|KM|KM|KM|MI|MI|M|FT",
         "centre": "FROMMEMBER old|FROMLONLAT place",
         "shape": "BYRADIUS length unit|BYBOX length length unit",
+        "corner": "near_lon near_lat|place",
+        "polygon": "BYPOLYGON (3 corner corner corner|4 corner corner corner corner|count corner)",
         # With ANY, a count below the number of matches would pick any of them.
         "order": "ASC|DESC|COUNT count|COUNT 100000 ANY",
         "details": "{WITHCOORD|WITHDIST|WITHHASH|order|order}",
@@ -40,7 +42,8 @@ FAMILY = Family(
         2: (GEOPOS|GEOHASH) geo [old...]
         2: GEODIST geo old old [unit]
         5: GEOSEARCH geo centre shape details
-        GEOSEARCH geo {centre|shape|centre|shape} details
+        2: GEOSEARCH geo polygon details
+        GEOSEARCH geo {centre|shape|centre|shape|polygon} details
         2: GEOSEARCHSTORE result geo centre shape {order|STOREDIST}
         2: (GEORADIUS|GEORADIUS_RO) geo place length unit details
         2: (GEORADIUSBYMEMBER|GEORADIUSBYMEMBER_RO) geo old length unit details
