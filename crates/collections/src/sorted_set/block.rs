@@ -42,11 +42,6 @@ pub(super) fn total_bytes(members_bytes: usize) -> usize {
     members_bytes + COUNT_BYTES
 }
 
-/// Adding zero turns -0 into 0, as Redis does in a small set.
-fn score_cell(score: f64) -> [u8; 8] {
-    (score + 0.0).to_le_bytes()
-}
-
 /// A block's columns.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Block<'a> {
@@ -134,17 +129,6 @@ impl<'a> Block<'a> {
         })
     }
 
-    /// Whether the member at `at` is known to stay there if its score becomes `score`. What lies
-    /// beyond the block's ends is not known.
-    #[inline]
-    pub fn stays_in_place(&self, at: usize, score: f64) -> bool {
-        if score > self.score(at) {
-            at + 1 < self.len() && score < self.score(at + 1)
-        } else {
-            at > 0 && score > self.score(at - 1)
-        }
-    }
-
     #[inline]
     fn start(&self, at: usize) -> usize {
         self.starts.get(at).map_or(self.names.len(), |&cell| usize::from(u16::from_le_bytes(cell)))
@@ -177,7 +161,8 @@ impl Layout {
     fn write_member(self, bytes: &mut [u8], at: usize, start: usize, (name, score): Scored<'_>) {
         let [score_at, start_at, tag_at] = self.row(at);
         bytes[start..][..name.len()].copy_from_slice(name);
-        bytes[score_at..][..CELL_BYTES[0]].copy_from_slice(&score_cell(score));
+        // Adding zero turns -0 into 0, as Redis does in a small set.
+        bytes[score_at..][..CELL_BYTES[0]].copy_from_slice(&(score + 0.0).to_le_bytes());
         bytes[start_at..][..CELL_BYTES[1]].copy_from_slice(&(start as u16).to_le_bytes());
         bytes[tag_at] = tag(name);
     }
@@ -188,9 +173,11 @@ impl Layout {
         }
     }
 
-    /// Adds `shift`, which wraps around to subtract, to the starts from position `from` on.
-    fn shift_starts(self, bytes: &mut [u8], from: usize, shift: u16) {
-        for cell in bytes[self.row(from)[1]..self.row(self.len)[1]].as_chunks_mut().0 {
+    /// Adds `shift`, which wraps around to subtract, to the starts at `positions`.
+    fn shift_starts(self, bytes: &mut [u8], positions: Range<usize>, shift: u16) {
+        for cell in
+            bytes[self.row(positions.start)[1]..self.row(positions.end)[1]].as_chunks_mut().0
+        {
             *cell = u16::from_le_bytes(*cell).wrapping_add(shift).to_le_bytes();
         }
     }
@@ -227,7 +214,7 @@ pub(super) fn insert(bytes: &mut Vec<u8>, at: usize, member: Scored<'_>) {
     bytes.copy_within(from[1]..from[2], to[1]);
     bytes.copy_within(from[0]..from[1], to[0]);
     bytes.copy_within(start..from[0], start + name_bytes);
-    new.shift_starts(bytes, at + 1, name_bytes as u16);
+    new.shift_starts(bytes, at + 1..new.len, name_bytes as u16);
     new.write_member(bytes, at, start, member);
     new.write_count(bytes);
 }
@@ -244,13 +231,28 @@ pub(super) fn remove(bytes: &mut Vec<u8>, positions: Range<usize>) {
     bytes.copy_within(from[0]..gap[1], to[0]);
     bytes.copy_within(from[1]..gap[2], to[1]);
     bytes.copy_within(from[2]..old.row(old.len)[2], to[2]);
-    new.shift_starts(bytes, positions.start, (names.len() as u16).wrapping_neg());
+    new.shift_starts(bytes, positions.start..new.len, (names.len() as u16).wrapping_neg());
     bytes.truncate(new.bytes());
     new.write_count(bytes);
 }
 
-/// Overwrites the score at `at` with one that keeps the order.
-pub(super) fn set_score(bytes: &mut [u8], at: usize, score: f64) {
-    let [score_at, ..] = Layout::of(&Block::new(bytes)).row(at);
-    bytes[score_at..][..CELL_BYTES[0]].copy_from_slice(&score_cell(score));
+/// Gives `member`, which is at `from`, its new score, and puts it ahead of the one that is now at
+/// `before`. Only the members in between move.
+pub(super) fn relocate(bytes: &mut [u8], from: usize, before: usize, member: Scored<'_>) {
+    let block = Block::new(bytes);
+    let (layout, name_bytes) = (Layout::of(&block), member.0.len());
+    let (passed, new_first, to, shift) = if before > from {
+        (from + 1..before, from, before - 1, name_bytes.wrapping_neg())
+    } else {
+        (before..from, before + 1, before, name_bytes)
+    };
+    let names = block.start(passed.start)..block.start(passed.end);
+    let start = if before > from { names.end - name_bytes } else { names.start };
+    bytes.copy_within(names.clone(), names.start.wrapping_add(shift));
+    let [starts, ends, targets] = [passed.start, passed.end, new_first].map(|at| layout.row(at));
+    for column in 0..CELL_BYTES.len() {
+        bytes.copy_within(starts[column]..ends[column], targets[column]);
+    }
+    layout.shift_starts(bytes, new_first..new_first + passed.len(), shift as u16);
+    layout.write_member(bytes, to, start, member);
 }

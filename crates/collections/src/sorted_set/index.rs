@@ -7,7 +7,7 @@
 //!
 //! Each segment serves the hashes with one prefix, and keeps them in ascending order with gaps, each
 //! at or soon after the slot in proportion to it. Segments split and merge one at a time (linear
-//! hashing) and size themselves, so no step moves more than a few thousand slots. A hash is a scan
+//! hashing) and size themselves, so no step moves more than a thousand slots or so. A hash is a scan
 //! cursor that survives all of that.
 
 use std::hash::BuildHasher;
@@ -18,10 +18,11 @@ use super::directory::LeafId;
 use crate::heap::{class_capacity, grow, shrink, size_class, vec_bytes};
 
 /// The mean number of members in a segment at which one splits. At a quarter of it, two merge.
-const SEGMENT_MEMBERS: usize = if cfg!(test) { 128 } else { 1024 };
+/// Segments stay in jemalloc's small size classes, which it pads and caches less than large ones.
+const SEGMENT_MEMBERS: usize = 256;
 
 /// Slots after the last home, for the entries that are pushed past it.
-const TAIL_SLOTS: usize = 16;
+const TAIL_SLOTS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Slot {
@@ -46,7 +47,7 @@ struct Segment {
 impl Segment {
     /// A segment for `len` entries, filled with the ascending `entries`.
     fn new(prefix_bits: u32, len: usize, entries: impl Iterator<Item = Slot>) -> Self {
-        let slots = class_capacity::<Slot>(len * 10 / 7 + 2 * TAIL_SLOTS);
+        let slots = class_capacity::<Slot>(len * 5 / 4 + 2 * TAIL_SLOTS);
         let homes = (slots - TAIL_SLOTS) as u32;
         let mut segment = Self { slots: vec![Slot::EMPTY; slots], homes, len: 0, prefix_bits };
         let mut free = 0;
@@ -99,7 +100,7 @@ impl Segment {
             at += 1;
         }
         self.occupy(at, entry);
-        if self.len > self.homes - self.homes / 7 {
+        if self.len > self.homes - self.homes / 8 {
             self.resize();
         }
     }

@@ -10,7 +10,7 @@ use crate::heap::{grow, shrink, size_class, vec_bytes};
 use crate::{Form, Large};
 
 /// Up to this many leaves and members, scanning every tag is about as quick as an index, and
-/// saves its 11 bytes a member. An index goes again at half of both.
+/// saves its 10 bytes a member. An index goes again at half of both.
 const UNINDEXED_MAX_LEAVES: usize = 24;
 const UNINDEXED_MAX_MEMBERS: usize = 1024;
 
@@ -127,8 +127,12 @@ impl LargeSortedSet {
 
     /// Gives `member`, which is at `place`, its new score.
     pub(super) fn rescore(&mut self, place: Place, member: Scored<'_>) {
-        if self.block(place.leaf).stays_in_place(place.at, member.1) {
-            self.edit(place.leaf, |bytes| block::set_score(bytes, place.at, member.1));
+        let block = self.block(place.leaf);
+        // Past either end of the block, it may belong in another leaf.
+        let stays = block.score(0) < member.1 && member.1 < block.score(block.len() - 1);
+        if stays {
+            let before = block.rank_at(Cut::Before(member.0, member.1));
+            self.edit(place.leaf, |bytes| block::relocate(bytes, place.at, before, member));
         } else {
             self.remove(place, 1);
             self.insert(member);

@@ -2,7 +2,7 @@
 //!
 //! Members are ordered by score, and then by name. They lie in *blocks* of up to 3 KiB, at 11 bytes
 //! each beyond the name. A packed set is one block. A large one has blocks as the leaves of a
-//! counted B+tree, and past a thousand members an index of about 11 bytes a member. No form holds a
+//! counted B+tree, and past a thousand members an index of about 10 bytes a member. No form holds a
 //! name or a score twice, so the cost of a member never jumps much.
 
 mod block;
@@ -146,21 +146,18 @@ fn write_packed(
     member: Scored<'_>,
 ) -> Option<Box<LargeSortedSet>> {
     let block = Block::new(bytes);
+    let before = block.rank_at(Cut::Before(member.0, member.1));
     match old_at {
-        Some(at) if block.stays_in_place(at, member.1) => {
-            block::set_score(bytes, at, member.1);
-            return None;
+        Some(at) => block::relocate(bytes, at, before, member),
+        None if block.has_room(block::member_bytes(member.0)) => {
+            block::insert(bytes, before, member)
         }
-        Some(at) => block::remove(bytes, at..at + 1),
-        None if !block.has_room(block::member_bytes(member.0)) => {
+        None => {
             let mut set = Box::new(LargeSortedSet::from_sorted(block.iter()));
             set.insert(member);
             return Some(set);
         }
-        None => {}
     }
-    let at = Block::new(bytes).rank_at(Cut::Before(member.0, member.1));
-    block::insert(bytes, at, member);
     None
 }
 

@@ -91,6 +91,8 @@ fn check_reads(view: SortedSetView<'_>, model: &Model, rng: &mut Rng, shape: Sha
     let (order, score) = (&model.order, shape.score(rng));
     let tied = order.partition_point(|m| m.1 < score)..order.partition_point(|m| m.1 <= score);
     assert_eq!(view.ranks_between(Cut::BeforeScore(score), Cut::AfterScore(score)), tied);
+    let above = order[tied.end..].iter().map(|(name, score)| (&name[..], *score));
+    assert!(view.iter_from(Cut::AfterScore(score)).take(3).eq(above.take(3)));
     if shape.scores == 1 {
         let below = order.partition_point(|m| m.0 < name);
         assert_eq!(view.ranks_between(Cut::Start, Cut::BeforeName(&name)), 0..below);

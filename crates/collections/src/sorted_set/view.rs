@@ -56,10 +56,7 @@ impl<'a> SortedSetView<'a> {
 
     /// The ranks of the members between two cuts. If `to` comes first, there are none.
     pub fn ranks_between(self, from: Cut<'_>, to: Cut<'_>) -> Range<usize> {
-        let [start, end] = [from, to].map(|cut| match self.0 {
-            Form::Packed(bytes) => Block::new(bytes).rank_at(cut),
-            Form::Large(set) => set.place_at(cut).map_or(0, |place| set.rank_of(place)),
-        });
+        let [start, end] = [from, to].map(|cut| self.seek(cut).0);
         start..end.max(start)
     }
 
@@ -83,6 +80,13 @@ impl<'a> SortedSetView<'a> {
     pub fn range(self, ranks: Range<usize>) -> Members<'a> {
         let ranks = ranks.start..ranks.end.min(self.len());
         Members { set: self, ranks, front: Default::default(), back: Default::default() }
+    }
+
+    /// The members after `cut`.
+    #[inline]
+    pub fn iter_from(self, cut: Cut<'_>) -> Members<'a> {
+        let (rank, front) = self.seek(cut);
+        Members { front, ..self.range(rank..self.len()) }
     }
 
     /// Any member, each with the same chance.
@@ -120,6 +124,21 @@ impl<'a> SortedSetView<'a> {
         let small = self.len() <= LISTPACK_MAX_MEMBERS
             && self.iter().all(|(name, _)| name.len() <= LISTPACK_MAX_NAME_BYTES);
         if small { "listpack" } else { "skiplist" }
+    }
+
+    /// The rank after `cut`, and the block and position where the cut falls.
+    #[inline]
+    fn seek(self, cut: Cut<'_>) -> (usize, (Block<'a>, usize)) {
+        match self.0 {
+            Form::Packed(bytes) => {
+                let block = Block::new(bytes);
+                let at = block.rank_at(cut);
+                (at, (block, at))
+            }
+            Form::Large(set) => set.place_at(cut).map_or_else(Default::default, |place| {
+                (set.rank_of(place), (set.block(place.leaf), place.at))
+            }),
+        }
     }
 
     fn locate(self, rank: usize) -> (Block<'a>, usize) {
