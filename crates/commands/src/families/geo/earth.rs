@@ -23,7 +23,7 @@ impl Point {
         2.0 * RADIUS_METERS * haversine.min(1.0).sqrt().asin()
     }
 
-    /// The distance due north or south. It is cheap, and never more than [`Self::meters_to`].
+    /// The distance due north or south.
     pub fn meters_to_latitude_of(self, other: Self) -> f64 {
         RADIUS_METERS * (other.latitude.to_radians() - self.latitude.to_radians()).abs()
     }

@@ -192,8 +192,8 @@ impl<'a> Query<'a> {
     }
 
     fn set_polygon(&mut self, words: &mut Words<'_>) -> Outcome {
-        let count =
-            text::int(words.value()?).or(Err(Error::new("ERR invalid number of vertices")))?;
+        let count = text::int_in(words.value()?, i32::MIN.into()..=i32::MAX.into());
+        let count = count.or(Err(Error::new("ERR invalid number of vertices")))?;
         let Some(count) =
             usize::try_from(count).ok().filter(|n| (3..=words.0.len() / 2).contains(n))
         else {

@@ -111,10 +111,13 @@ fn search(
 fn find<'s>(set: SortedSetView<'s>, query: &Query<'_>) -> Vec<Hit<'s>> {
     let Some(shape) = &query.shape else { return Vec::new() };
     let candidates = shape.cover(query.centre).flat_map(|scores| {
-        set.range(set.ranks_between(Cut::BeforeScore(scores.start), Cut::BeforeScore(scores.end)))
+        set.iter_from(Cut::BeforeScore(scores.start))
+            .take_while(move |member| member.1 < scores.end)
     });
+    let is_near = shape.rough_test(query.centre);
     let hits = candidates.filter_map(|(name, score)| {
-        let meters = shape.meters_if_inside(query.centre, grid::point(score))?;
+        let point = Some(grid::point(score)).filter(&is_near)?;
+        let meters = shape.meters_if_inside(query.centre, point)?;
         Some(Hit { name, score, distance: meters / query.unit_meters })
     });
     hits.take(query.count.filter(|_| query.takes_any).unwrap_or(usize::MAX)).collect()

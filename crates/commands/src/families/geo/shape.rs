@@ -1,5 +1,6 @@
 //! The areas that can be searched.
 
+use std::f64::consts::PI;
 use std::ops::Range;
 
 use super::earth::{Bounds, Point, RADIUS_METERS};
@@ -19,14 +20,32 @@ pub(super) enum Shape {
 }
 
 impl Shape {
+    /// A test without trigonometry that every point inside passes, and few others.
+    pub fn rough_test(&self, centre: Point) -> impl Fn(&Point) -> bool {
+        let reach_meters = match *self {
+            Self::Circle { radius_meters } => [radius_meters; 2],
+            Self::Box { half_width_meters, half_height_meters } => {
+                [half_width_meters, half_height_meters]
+            }
+            Self::Polygon(_) => [f64::INFINITY; 2],
+        };
+        // The meter to spare keeps rounding from deciding.
+        let [across, along] = reach_meters.map(|meters| ((meters + 1.0) / RADIUS_METERS).min(PI));
+        let poleward = (centre.latitude.abs().to_radians() + along).min(PI / 2.0);
+        let across = 2.0 * ((across / 2.0).sin() / poleward.cos()).min(1.0).asin().to_degrees();
+        move |point| {
+            let apart = (point.longitude - centre.longitude).abs();
+            (point.latitude - centre.latitude).abs() <= along.to_degrees()
+                && apart.min(360.0 - apart) <= across
+        }
+    }
+
     /// The distance from `centre` to `point`, if that is inside.
     pub fn meters_if_inside(&self, centre: Point, point: Point) -> Option<f64> {
         let distance = || centre.meters_to(point);
         match *self {
             Self::Circle { radius_meters } => {
-                // The metre to spare keeps rounding from deciding.
-                let may_be_inside = centre.meters_to_latitude_of(point) <= radius_meters + 1.0;
-                may_be_inside.then(distance).filter(|&meters| meters <= radius_meters)
+                Some(distance()).filter(|&meters| meters <= radius_meters)
             }
             Self::Box { half_width_meters, half_height_meters } => {
                 let abreast = Point { longitude: centre.longitude, ..point };
@@ -59,7 +78,7 @@ impl Shape {
 fn bounds_around(centre: Point, across_meters: f64, along_meters: f64) -> Bounds {
     let Point { longitude, latitude } = centre;
     let along = (along_meters / RADIUS_METERS).to_degrees();
-    // A metre is the most degrees on the side nearer to a pole.
+    // A meter is the most degrees on the side nearer to a pole.
     let poleward = if latitude < 0.0 { latitude - along } else { latitude + along };
     let across = (across_meters / RADIUS_METERS / poleward.to_radians().cos()).to_degrees();
     Bounds {
