@@ -49,10 +49,10 @@ impl Reply {
         }
     }
 
-    /// Changes the most bytes that the buffer copies.
+    /// Changes the most bytes that the buffer copies, and returns the old limit.
     #[inline]
-    pub fn set_limit(&mut self, limit_bytes: usize) {
-        self.limit_bytes = limit_bytes;
+    pub fn set_limit(&mut self, limit_bytes: usize) -> usize {
+        std::mem::replace(&mut self.limit_bytes, limit_bytes)
     }
 
     /// Whether further replies are written in RESP3.

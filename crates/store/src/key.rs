@@ -110,6 +110,12 @@ impl ShardSet {
         other.0 & !self.0 == 0
     }
 
+    /// Whether any of `other` is in this set.
+    #[inline]
+    pub fn meets(self, other: Self) -> bool {
+        other.0 & self.0 != 0
+    }
+
     /// How many shards of the set come before `shard`.
     #[inline]
     pub(crate) fn rank(self, shard: usize) -> usize {

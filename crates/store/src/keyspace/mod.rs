@@ -65,6 +65,11 @@ impl<'a> Keyspace<'a> {
         self.visit.now_ms = now_ms;
     }
 
+    /// Names the client that the changes to come are announced for.
+    pub fn set_client_id(&mut self, client_id: u64) {
+        self.visit.client_id = client_id;
+    }
+
     /// The shards that are held.
     #[inline]
     pub fn held(&self) -> ShardSet {
