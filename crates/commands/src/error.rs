@@ -22,6 +22,8 @@ impl Error {
     pub const NOT_FINITE: Self = Self::new("ERR increment would produce NaN or Infinity");
     pub const OUT_OF_MEMORY: Self =
         Self::new("OOM command not allowed when used memory > 'maxmemory'.");
+    pub const REPLY_TOO_LARGE: Self =
+        Self::new("ERR the reply is larger than the limit on a client's output buffer");
 
     pub const fn new(text: &'static str) -> Self {
         Self(Cow::Borrowed(text.as_bytes()))

@@ -8,8 +8,10 @@
 //!
 //! A request is an inline command. Replies are shown as `OK`, `-ERR …`, `12`, `'string'`, `nil`,
 //! `nil[]` and `[array]`, and in RESP3 as `null`, `true`, `,1.5`, `{key: value}`, `~[set]` and
-//! `>[push]`.
+//! `>[push]`. An empty request shows what has come meanwhile. In [`Node::check`] each line starts with
+//! the name of its client, as in `a: GET k => nil`.
 
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -53,6 +55,8 @@ impl Host for TestHost {
         None
     }
 
+    fn relay(&self, _: &[u8], _: &[u8]) {}
+
     fn shut_down(&self) {}
 }
 
@@ -90,6 +94,19 @@ impl Node {
         TestClient { node: self.clone(), connection, backlog: Vec::new() }
     }
 
+    /// Checks a transcript of several clients. They connect as they appear, and leave by `HANG UP`.
+    #[track_caller]
+    pub fn check(&self, transcript: &str) {
+        let mut clients = HashMap::new();
+        for line in transcript.lines().map(str::trim).filter(|line| !line.is_empty()) {
+            let (name, line) = line.split_once(':').expect("a line needs its client");
+            match line.trim() {
+                "HANG UP" => drop(clients.remove(name)),
+                line => clients.entry(name).or_insert_with(|| self.client()).check(line),
+            }
+        }
+    }
+
     /// Moves the clock. Nothing expires until it is looked at, or until [`Self::upkeep`].
     pub fn advance(&self, ms: u64) {
         self.clock_ms.fetch_add(ms, Ordering::Relaxed);
@@ -118,11 +135,16 @@ impl TestClient {
             let wait = self.connection.process(&self.node.core, &mut input, Some(&|| {}));
             output.extend(self.connection.output().contiguous());
             self.connection.output().clear();
+            self.connection.account(input.len());
             if !matches!(wait, Wait::Output | Wait::Turn) {
                 self.backlog = input.to_vec();
                 return output;
             }
         }
+    }
+
+    pub fn is_killed(&self) -> bool {
+        self.connection.client().is_killed()
     }
 
     /// Runs an inline command, and shows what comes back. Several replies are joined by ` | `.

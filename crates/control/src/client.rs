@@ -46,7 +46,7 @@ pub fn describe_failure(status: &Status) -> String {
     causes.last().map_or_else(|| status.message().to_owned(), ToString::to_string)
 }
 
-fn connect(address: &str, password: PasswordSource) -> Result<Connection, Status> {
+pub(crate) fn connect(address: &str, password: PasswordSource) -> Result<Connection, Status> {
     let endpoint = Endpoint::from_shared(format!("http://{address}"))
         .ok()
         .filter(|_| is_host_port(address))

@@ -7,7 +7,8 @@
 //! - `formation` says what a node should do when it finds no leader.
 //!
 //! Around them, `discovery` and `leader` are the two loops that a node alternates between, `raft`
-//! replicates the map, `store` keeps it, and `server` and `client` speak gRPC.
+//! replicates the map, `store` keeps it, and `server` and `client` speak gRPC. `relay` carries
+//! published messages over the same port.
 
 mod addresses;
 mod auth;
@@ -26,6 +27,7 @@ mod options;
 mod plane;
 mod raft;
 mod reconcile;
+mod relay;
 mod server;
 mod status;
 mod store;
@@ -40,6 +42,7 @@ pub use id::{ClusterId, Id, InvalidId, NodeId};
 pub use map::{
     ClusterMap, Generation, Group, GroupId, MAX_MEMBERS, Member, SLOT_COUNT, Shape, SlotRange,
 };
-pub use options::{LoadSource, Options, PasswordSource};
+pub use options::{LoadSource, MessageSink, Options, PasswordSource};
 pub use plane::ControlPlane;
 pub use proto::Load;
+pub use relay::Relay;

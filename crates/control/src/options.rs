@@ -4,13 +4,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::addresses::is_host_port;
-use crate::{Addresses, Error, Load, MAX_MEMBERS, Shape};
+use crate::{Addresses, Error, Load, MAX_MEMBERS, Relay, Shape};
 
 /// Gives the current password, or `None` if there is none. It is asked on every call.
 pub type PasswordSource = Arc<dyn Fn() -> Option<Vec<u8>> + Send + Sync>;
 
 /// Tells how full the node is. It is asked for every heartbeat, and must not block for long.
 pub type LoadSource = Arc<dyn Fn() -> Load + Send + Sync>;
+
+/// Takes the channel and the message of what another node's client has published.
+pub type MessageSink = Arc<dyn Fn(&[u8], &[u8]) + Send + Sync>;
 
 /// How to start a [`ControlPlane`](crate::ControlPlane).
 #[derive(Clone)]
@@ -27,6 +30,10 @@ pub struct Options {
     pub password: PasswordSource,
     /// What heartbeats report.
     pub load: LoadSource,
+    /// Where this node's published messages wait for the other nodes.
+    pub relay: Arc<Relay>,
+    /// Where the other nodes' messages go.
+    pub deliver: MessageSink,
 }
 
 impl Shape {

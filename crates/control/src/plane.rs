@@ -17,7 +17,7 @@ use crate::known::KnownMap;
 use crate::leader::Heartbeats;
 use crate::raft::{Consensus, RaftGroup};
 use crate::store::Store;
-use crate::{ClusterMap, Error, NodeId, Options, discovery, server};
+use crate::{ClusterMap, Error, NodeId, Options, discovery, relay, server};
 
 /// A node's part of the control plane. It runs on the tokio runtime that started it.
 pub struct ControlPlane {
@@ -40,6 +40,7 @@ impl ControlPlane {
         let serving = server::serve(context.clone(), listener, health.clone());
         tasks.spawn(async { Err(serving.await.into()) });
         tasks.spawn(discovery::run(context.clone()));
+        tasks.spawn(relay::run(context.clone(), maps.clone()));
         tasks.spawn(publish(context.clone(), publisher, health));
         Ok(Self { context, maps, tasks })
     }

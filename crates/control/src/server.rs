@@ -22,11 +22,13 @@ use crate::proto::admin_server::{Admin, AdminServer};
 use crate::proto::consensus_server::{Consensus, ConsensusServer};
 use crate::proto::membership_client::MembershipClient;
 use crate::proto::membership_server::{Membership, MembershipServer};
+use crate::proto::messages_server::MessagesServer;
 use crate::proto::{
     self, EncodedMap, HeartbeatRequest, HeartbeatResponse, HelloResponse, RaftRequest,
     RaftResponse, StatusRequest, StatusResponse, WatchMapsRequest,
 };
 use crate::raft::RaftGroup;
+use crate::relay::MAX_BATCH_BYTES;
 use crate::wire::{id_text, required};
 
 /// Pings end the connections and map streams of nodes that vanished.
@@ -61,6 +63,10 @@ pub(crate) async fn serve(
         .add_service(InterceptedService::new(AdminServer::from_arc(context.clone()), guard.clone()))
         .add_service(InterceptedService::new(
             MembershipServer::from_arc(context.clone()),
+            guard.clone(),
+        ))
+        .add_service(InterceptedService::new(
+            MessagesServer::from_arc(context.clone()).max_decoding_message_size(MAX_BATCH_BYTES),
             guard.clone(),
         ))
         .add_service(InterceptedService::new(ConsensusServer::from_arc(context), guard))

@@ -31,6 +31,8 @@ impl Site {
         let grpc_port = self.0.local_addr().unwrap().port();
         let (host, external) = ("127.0.0.1".into(), None);
         Options {
+            relay: Arc::default(),
+            deliver: Arc::new(|_, _| {}),
             addresses: Addresses {
                 host,
                 grpc_port,

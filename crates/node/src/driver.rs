@@ -12,6 +12,7 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::task::yield_now;
+use tokio::time::{Sleep, sleep};
 
 use crate::backlog::Backlog;
 use crate::cores::{READ_BYTES, Worker};
@@ -41,7 +42,7 @@ pub(crate) async fn serve(
         match turn {
             Turn::Last => return Ok(()),
             Turn::Short => {}
-            Turn::Full if busy_turns > EAGER_TURNS => tokio::time::sleep(BUSY_SHARD_RETRY).await,
+            Turn::Full if busy_turns > EAGER_TURNS => sleep(BUSY_SHARD_RETRY).await,
             Turn::Full => yield_now().await,
             Turn::OnFiber => driver = driver.run_on_fiber().await?,
         }
@@ -71,6 +72,9 @@ struct Driver {
     at_end: bool,
     /// The connection's output is in memory borrowed from the core.
     has_output_memory: bool,
+    /// The time of the connection's alarm, and its timer.
+    alarm: Option<(u64, Pin<Box<Sleep>>)>,
+    has_hang_up_probe: bool,
 }
 
 impl Driver {
@@ -93,32 +97,78 @@ impl Driver {
             wait: Wait::Output,
             at_end: false,
             has_output_memory: false,
+            alarm: None,
+            has_hang_up_probe: false,
         })
     }
 
     fn poll_turn(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Turn>> {
-        let is_signalled = self.connection.client().take_signal();
+        let is_signalled = self.connection.client().take_signal() | self.poll_alarm(cx);
         if self.connection.client().is_killed() {
             return Poll::Ready(Ok(Turn::Last));
         }
         self.flush(cx)?;
         let is_flushed = self.connection.output().is_empty();
         let was_full = match self.wait {
-            Wait::Input if is_signalled || self.backlog.bytes() > 0 => self.run_backlog(None),
+            Wait::Signal if self.at_end => return Poll::Ready(Ok(Turn::Last)),
+            Wait::Input if self.backlog.bytes() > 0 => self.run_backlog(None),
+            Wait::Input | Wait::Signal if is_signalled => self.answer_signal(cx)?,
             Wait::Output if is_flushed => self.run_backlog(None),
             Wait::Turn | Wait::Fiber => self.run_backlog(None),
             Wait::Close if is_flushed => return Poll::Ready(Ok(Turn::Last)),
             Wait::Input if is_flushed && self.at_end => return Poll::Ready(Ok(Turn::Last)),
+            // Mail piles up while it does not read, and must be accounted for.
+            _ if is_signalled => false,
             _ if self.at_end => return Poll::Pending,
             _ => ready!(self.poll_read(cx))?,
         };
         if self.wait == Wait::Fiber {
             return Poll::Ready(Ok(Turn::OnFiber));
         }
+        if self.wait == Wait::Signal && !self.has_hang_up_probe {
+            self.lend_hang_up_probe();
+        }
         self.flush(cx)?;
         self.connection.account(self.backlog.bytes());
-        let has_more = was_full || self.wait != Wait::Input;
+        let has_more = was_full || !matches!(self.wait, Wait::Input | Wait::Signal);
         Poll::Ready(Ok(if has_more { Turn::Full } else { Turn::Short }))
+    }
+
+    /// Whether the time of the connection's alarm has come.
+    #[inline]
+    fn poll_alarm(&mut self, cx: &mut Context<'_>) -> bool {
+        let Some(due_ms) = self.connection.alarm_ms() else {
+            self.alarm = None;
+            return false;
+        };
+        self.alarm.take_if(|(set_ms, _)| *set_ms != due_ms);
+        let (_, timer) = self.alarm.get_or_insert_with(|| {
+            let left_ms = due_ms.saturating_sub(self.worker.core.server().now_ms());
+            (due_ms, Box::pin(sleep(Duration::from_millis(left_ms))))
+        });
+        timer.as_mut().poll(cx).is_ready() && self.alarm.take().is_some()
+    }
+
+    /// It reads first, so that a flood of mail cannot shut the client's own requests out.
+    fn answer_signal(&mut self, cx: &mut Context<'_>) -> io::Result<bool> {
+        let was_full = !self.at_end && self.poll_read(cx)? == Poll::Ready(true);
+        Ok(match self.wait {
+            Wait::Signal if self.at_end => false,
+            Wait::Input | Wait::Signal => self.run_backlog(None) | was_full,
+            _ => was_full,
+        })
+    }
+
+    /// The probe has a handle of its own, so that it can never meet a socket that has been closed.
+    #[cold]
+    fn lend_hang_up_probe(&mut self) {
+        let Ok(socket) = SockRef::from(&self.stream).try_clone() else { return };
+        let stream = std::net::TcpStream::from(socket);
+        self.has_hang_up_probe = true;
+        self.connection.client().set_hang_up_probe(move || match stream.peek(&mut [0]) {
+            Ok(bytes) => bytes == 0,
+            Err(error) => error.kind() != io::ErrorKind::WouldBlock,
+        });
     }
 
     /// Reads once, and runs what came if the connection waits for it. Returns whether it was a lot.

@@ -1,18 +1,21 @@
 //! The process, as commands see it.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hotslot_commands::{Host, Usage};
+use hotslot_control::Relay;
 use rustix::param::{clock_ticks_per_second, page_size};
 use tokio::sync::watch;
 
 pub(crate) struct Process {
     ask_to_stop: watch::Sender<bool>,
+    relay: Arc<Relay>,
 }
 
 impl Process {
-    pub fn new(ask_to_stop: watch::Sender<bool>) -> Self {
-        Self { ask_to_stop }
+    pub fn new(ask_to_stop: watch::Sender<bool>, relay: Arc<Relay>) -> Self {
+        Self { ask_to_stop, relay }
     }
 }
 
@@ -32,6 +35,10 @@ impl Host for Process {
             user_cpu: time(field(14)?),
             system_cpu: time(field(15)?),
         })
+    }
+
+    fn relay(&self, channel: &[u8], message: &[u8]) {
+        self.relay.send(channel, message);
     }
 
     fn shut_down(&self) {

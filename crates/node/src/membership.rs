@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hotslot_commands::{Endpoint, Peer, Server, Topology};
-use hotslot_control::{Addresses, ClusterMap, ExternalAddresses, Load, NodeId, Options, Shape};
+use hotslot_control::{
+    Addresses, ClusterMap, ExternalAddresses, Load, NodeId, Options, Relay, Shape,
+};
 use hotslot_settings::Settings;
 use hotslot_store::Keyspace;
 use tokio::sync::watch;
@@ -13,9 +15,10 @@ use crate::Error;
 
 const FLUSH_RETRY_INTERVAL: Duration = Duration::from_millis(1);
 
-pub(crate) fn options(server: &Arc<Server>) -> Result<Options, Error> {
+pub(crate) fn options(server: &Arc<Server>, relay: Arc<Relay>) -> Result<Options, Error> {
     let settings = server.settings();
     let (for_password, for_load) = (Arc::clone(server), Arc::clone(server));
+    let for_messages = Arc::clone(server);
     Ok(Options {
         addresses: addresses(&settings),
         seeds: settings.seeds.clone(),
@@ -24,6 +27,8 @@ pub(crate) fn options(server: &Arc<Server>) -> Result<Options, Error> {
         password: Arc::new(move || {
             for_password.settings().requirepass.as_ref().map(|password| password.expose().into())
         }),
+        relay,
+        deliver: Arc::new(move |channel, message| for_messages.deliver(channel, message)),
         load: Arc::new(move || Load {
             keys: for_load.store().recent_keys() as u64,
             used_memory_bytes: for_load.store().used_bytes() as u64,

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use hotslot_commands::Server;
-use hotslot_control::ControlPlane;
+use hotslot_control::{ControlPlane, Relay};
 use hotslot_settings::Settings;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -56,10 +56,11 @@ impl Node {
         let listeners = Listeners::open(&settings)?;
         let is_alone = settings.seeds.is_empty();
         let (ask_to_stop, asked_to_stop) = watch::channel(false);
-        let server = Server::new(settings, Box::new(Process::new(ask_to_stop)));
+        let relay = Arc::<Relay>::default();
+        let server = Server::new(settings, Box::new(Process::new(ask_to_stop, Arc::clone(&relay))));
 
         let mut control =
-            ControlPlane::start(membership::options(&server)?, listeners.grpc).await?;
+            ControlPlane::start(membership::options(&server, relay)?, listeners.grpc).await?;
         let mut maps = control.maps();
         if is_alone {
             tokio::select! {

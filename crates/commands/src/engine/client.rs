@@ -8,11 +8,11 @@ use std::task::Waker;
 use parking_lot::Mutex;
 
 use super::Server;
+use super::activity::Activity;
 use super::stats::Counter;
 use super::topology::Port;
 
 /// A connection's public face.
-#[derive(Debug)]
 pub struct Client {
     pub(crate) id: u64,
     pub(crate) port: Port,
@@ -31,6 +31,7 @@ pub struct Client {
     pub(crate) is_resp3: Counter,
     pub(crate) no_touch: Counter,
     pub(crate) no_evict: Counter,
+    pub(crate) activity: Activity,
     killed: AtomicBool,
     signalled: AtomicBool,
     waker: OnceLock<Waker>,
@@ -59,6 +60,7 @@ impl Client {
             is_resp3: Counter::default(),
             no_touch: Counter::default(),
             no_evict: Counter::default(),
+            activity: Activity::default(),
             killed: AtomicBool::new(false),
             signalled: AtomicBool::new(false),
             waker: OnceLock::new(),
@@ -138,13 +140,13 @@ impl Server {
         }
     }
 
-    /// Closes the connections that have been idle for longer than `timeout`.
+    /// Closes the connections that have been idle for longer than `timeout` by their own choice.
     pub(super) fn close_idle_clients(&self) {
         let timeout_ms = self.settings.load().timeout_s * 1000;
-        if timeout_ms > 0 {
+        if timeout_ms > 0 && !self.pause.is_on(self.now_ms().saturating_sub(timeout_ms)) {
             let oldest_ms = self.now_ms().saturating_sub(timeout_ms);
             let idle = self.clients.iter().filter(|client| client.active_ms.get() < oldest_ms);
-            idle.for_each(|client| client.kill());
+            idle.filter(|client| !client.activity.is_listening()).for_each(|client| client.kill());
         }
     }
 }

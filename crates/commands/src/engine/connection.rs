@@ -11,22 +11,21 @@ use super::batch::Batch;
 use super::client::Client;
 use super::context::Context;
 use super::dispatch::dispatch;
+use super::limits::{
+    OUTPUT_HIGH_WATER_BYTES, OUTPUT_HIGH_WATER_VALUES, OutputGuard, reply_limit_bytes,
+};
 use super::server::{Core, Server};
 use super::session::Session;
-use super::topology::Port;
+use super::topology::{Port, Topology};
 use crate::table::TABLE;
-
-/// Requests stop running while this much output waits, so a slow reader costs little memory.
-const OUTPUT_HIGH_WATER_BYTES: usize = 256 * 1024;
-
-/// The same, for the large values that replies keep alive.
-const OUTPUT_HIGH_WATER_VALUES: usize = 16;
 
 /// What a connection needs before [`Connection::process`] can do more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wait {
     /// More input, or a signal.
     Input,
+    /// It is blocked or paused: a signal, or the time of [`Connection::alarm_ms`].
+    Signal,
     /// Its output must be sent first.
     Output,
     /// A shard is busy. The core should serve others, and try again.
@@ -45,6 +44,7 @@ pub struct Connection {
     /// A request that has left the assembler but could not run yet.
     pending: Option<OwnedRequest>,
     out: Reply,
+    guard: OutputGuard,
 }
 
 impl Connection {
@@ -63,7 +63,14 @@ impl Connection {
             session.is_closing = true;
             core.stats().rejected_connections.add(1);
         }
-        Self { server, session, assembler: Assembler::default(), pending: None, out }
+        Self {
+            server,
+            session,
+            assembler: Assembler::default(),
+            pending: None,
+            out,
+            guard: OutputGuard::default(),
+        }
     }
 
     /// What other threads see of it.
@@ -103,7 +110,15 @@ impl Connection {
     pub fn account(&mut self, backlog_bytes: usize) {
         let pending_bytes = self.pending.as_ref().map_or(0, OwnedRequest::heap_bytes);
         let input_bytes = backlog_bytes + pending_bytes + self.assembler.heap_bytes();
-        self.server.charge(&self.session.client, input_bytes + self.out.copied_bytes());
+        let client = &self.session.client;
+        let mail_bytes = client.activity.mailbox.bytes();
+        let output_bytes = self.out.copied_bytes() + mail_bytes;
+        self.server.charge(client, input_bytes + self.session.heap_bytes() + output_bytes);
+        if output_bytes > 0 || self.guard.deadline_ms.is_some() || client.activity.gets_mail() {
+            let unsent_bytes = self.out.chunks().map(<[u8]>::len).sum::<usize>() + mail_bytes;
+            let (settings, now_ms) = (self.server.settings.load(), self.server.now_ms());
+            self.guard.check(client, unsent_bytes as u64, &settings, now_ms);
+        }
         if backlog_bytes > 0
             && backlog_bytes > self.limits(&self.server.settings.load()).request_bytes
         {
@@ -111,10 +126,18 @@ impl Connection {
         }
     }
 
+    /// The Unix time at which it must be accounted for and processed as if signalled.
+    #[inline]
+    pub fn alarm_ms(&self) -> Option<u64> {
+        let alarm_ms = self.session.resume_ms.min(self.guard.deadline_ms.unwrap_or(u64::MAX));
+        (alarm_ms < u64::MAX).then_some(alarm_ms)
+    }
+
     /// Runs the requests in `input`, and leaves there what it did not get to.
     ///
     /// On a fiber, `pause` suspends it until the core has served its other connections.
     pub fn process(&mut self, core: &Core, input: &mut &[u8], pause: Option<&dyn Fn()>) -> Wait {
+        self.session.resume_ms = u64::MAX;
         loop {
             if let Err(wait) = self.step(core, input, pause) {
                 return wait;
@@ -130,6 +153,10 @@ impl Connection {
         pause: Option<&dyn Fn()>,
     ) -> Result<(), Wait> {
         check_ready(&self.session, &self.out)?;
+        self.session.client.collect_mail(&mut self.out);
+        if self.session.waiter.is_some() {
+            return self.wait_for_answer(core);
+        }
         if input.is_empty() && self.pending.is_none() && self.assembler.is_idle() {
             return Err(Wait::Input);
         }
@@ -157,6 +184,30 @@ impl Connection {
         result
     }
 
+    /// Ends a block if its answer has come, or its time is up.
+    #[inline(never)]
+    fn wait_for_answer(&mut self, core: &Core) -> Result<(), Wait> {
+        let Some(waiter) = self.session.waiter.clone() else { return Ok(()) };
+        let (server, mut wait) = (core.server(), Wait::Signal);
+        if server.observers.blocked.has_ready() && waiter.client.activity.is_blocked() {
+            let (settings, topology) = (server.settings.load(), server.topology.load());
+            if !self.context(core, &settings, &topology, &[], None).serve_waiters(waiter.shards) {
+                wait = Wait::Turn;
+            }
+        }
+        let now_ms = server.now_ms();
+        if now_ms >= waiter.wanted.deadline_ms {
+            waiter.give_up(server, None);
+        }
+        self.session.client.active_ms.set(now_ms);
+        if !waiter.collect(&mut self.out) {
+            self.session.resume_ms = waiter.wanted.deadline_ms;
+            return Err(wait);
+        }
+        self.session.waiter = None;
+        Ok(())
+    }
+
     fn assemble(&mut self, input: &mut &[u8], limits: &Limits) -> Result<(), Wait> {
         match self.assembler.feed(input, limits) {
             Ok(Some(request)) => self.pending = Some(request).filter(|it| it.args().len() > 0),
@@ -180,10 +231,38 @@ impl Connection {
         pause: Option<&dyn Fn()>,
     ) -> (usize, Result<(), Wait>) {
         let server = core.server();
+        let topology = server.topology.load();
+        let mut cx = self.context(core, settings, &topology, large, pause);
+        if batch.keys().len() > 1 {
+            cx.keyspace.prefetch(batch.keys());
+        }
+        cx.tick = server.clock.raw();
+        let mut done_bytes = 0;
+        for call in batch.calls() {
+            if let Err(wait) = dispatch(&mut cx, call) {
+                return (done_bytes, Err(wait));
+            }
+            done_bytes += call.bytes;
+            if cx.is_stale.get() || check_ready(cx.session, cx.out).is_err() {
+                break;
+            }
+        }
+        (done_bytes, Ok(()))
+    }
+
+    #[inline(always)]
+    fn context<'a>(
+        &'a mut self,
+        core: &'a Core,
+        settings: &'a Settings,
+        topology: &'a Topology,
+        large: &'a [Shared],
+        pause: Option<&'a dyn Fn()>,
+    ) -> Context<'a> {
+        let server = core.server();
         let now_ms = server.now_ms();
         self.session.client.active_ms.set(now_ms);
         self.out.set_limit(reply_limit_bytes(settings));
-        let topology = server.topology.load();
         let mut cx = Context {
             keyspace: Keyspace::new(server.store(), now_ms, self.session.client.id),
             out: &mut self.out,
@@ -191,7 +270,7 @@ impl Connection {
             core,
             server,
             settings,
-            topology: &topology,
+            topology,
             command: &TABLE.all()[0],
             is_nested: false,
             is_stale: false.into(),
@@ -201,23 +280,7 @@ impl Connection {
         };
         cx.keyspace.db = cx.session.client.db.get() as u8;
         cx.keyspace.touches = cx.session.client.no_touch.get() == 0;
-        if batch.keys().len() > 1 {
-            cx.keyspace.prefetch(batch.keys());
-        }
-        cx.tick = server.clock.raw();
-        let mut done_bytes = 0;
-        for call in batch.calls() {
-            if let Err(wait) =
-                check_ready(cx.session, cx.out).and_then(|()| dispatch(&mut cx, call))
-            {
-                return (done_bytes, Err(wait));
-            }
-            done_bytes += call.bytes;
-            if cx.is_stale.get() {
-                break;
-            }
-        }
-        (done_bytes, Ok(()))
+        cx
     }
 
     fn limits(&self, settings: &Settings) -> Limits {
@@ -231,6 +294,12 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
+        let (server, session) = (&self.server, &mut self.session);
+        // Others may still know of it.
+        session.client.kill();
+        session.waiter.take().inspect(|waiter| _ = waiter.give_up(server, None));
+        *session.client.activity.hang_up_probe.lock() = None;
+        session.leave_all_modes(server);
         self.server.charge(&self.session.client, 0);
         self.server.clients.remove(&self.session.client.id);
     }
@@ -248,14 +317,4 @@ fn check_ready(session: &Session, out: &Reply) -> Result<(), Wait> {
     } else {
         Ok(())
     }
-}
-
-/// The most that one reply may take.
-fn reply_limit_bytes(settings: &Settings) -> usize {
-    let limits =
-        [settings.client_output_buffer_limit.normal.hard_bytes, settings.maxmemory_clients_bytes()];
-    let tightest = limits.into_iter().filter(|&bytes| bytes > 0).min();
-    // Earlier replies share the buffer.
-    tightest
-        .map_or(usize::MAX, |bytes| (bytes as usize).saturating_add(2 * OUTPUT_HIGH_WATER_BYTES))
 }

@@ -1,7 +1,6 @@
 //! All that a command's function can reach.
 
-use hotslot_collections::Kind;
-use hotslot_resp::{OwnedRequest, Reply, Shared};
+use hotslot_resp::{Reply, Shared};
 use hotslot_settings::Settings;
 use hotslot_store::{Keyspace, Text, Value};
 
@@ -24,7 +23,7 @@ pub(crate) struct Context<'a> {
     pub command: &'static Command,
     /// Whether it is part of a transaction or script, and so must neither block nor let go.
     pub is_nested: bool,
-    /// Whether `settings` or the time are out of date, so that the batch must end.
+    /// Whether the batch must end: `settings` or the time are out of date, or the client blocks.
     pub is_stale: std::cell::Cell<bool>,
     /// When the last command ended, by the server's `clock`.
     pub(super) tick: u64,
@@ -32,19 +31,6 @@ pub(crate) struct Context<'a> {
     pub(super) large: &'a [Shared],
     /// Suspends the fiber, if the command runs on one.
     pub(super) pause: Option<&'a dyn Fn()>,
-}
-
-/// What a blocking command that found nothing waits for.
-pub(crate) struct Block<'a> {
-    /// It is run again when one of these keys is written and holds a `kind`.
-    pub keys: &'a [&'a [u8]],
-    pub kind: Kind,
-    /// It is also run again when a key goes or changes type, so that it can answer an error.
-    pub needs_keys: bool,
-    /// `None` is for ever. When the time is up, the client gets a null array.
-    pub timeout_ms: Option<u64>,
-    /// What to run again, if not the same request. XREAD pins its `$` down this way.
-    pub retry: Option<OwnedRequest>,
 }
 
 impl Context<'_> {
@@ -90,10 +76,11 @@ impl Context<'_> {
         Error::arity(self.command.name)
     }
 
-    /// Makes the client wait. A nested command cannot, and answers a null array instead.
-    pub fn block(&mut self, _block: Block<'_>) -> Outcome {
-        self.out.null_array();
-        Ok(())
+    /// Writes out the client's mail, unless that would put it inside another reply.
+    pub fn collect_mail(&mut self) {
+        if !self.is_nested {
+            self.session.client.collect_mail(self.out);
+        }
     }
 
     /// Lets the core serve its other connections once. The shards stay held, so nobody sees the
@@ -115,7 +102,7 @@ impl Context<'_> {
         let shards = self.keyspace.held();
         self.keyspace.release();
         let result = work(self);
-        while !self.keyspace.acquire(shards) {
+        while !self.take_shards(shards) {
             self.pause();
         }
         self.keyspace.set_now_ms(self.server.now_ms());

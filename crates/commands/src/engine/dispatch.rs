@@ -3,15 +3,17 @@
 use hotslot_settings::MaxmemoryPolicy;
 use hotslot_store::{Key, Room, ShardSet};
 
+use super::activity::Modes;
 use super::batch::Call;
 use super::connection::Wait;
 use super::context::Context;
+use super::modes;
 use super::topology::Port;
 use crate::error::{Error, Outcome};
-use crate::table::{Args, Command, Flags, Scope, TABLE};
+use crate::table::{Acl, Args, Command, Flags, Scope, TABLE};
 
 /// Why a request does not run now.
-enum Stop {
+pub(super) enum Stop {
     /// It never will.
     Refused(Error),
     /// It is to be dispatched again.
@@ -24,47 +26,118 @@ impl From<Error> for Stop {
     }
 }
 
+/// What a command, or a whole transaction, needs before it can run.
+#[derive(Clone, Copy)]
+pub(super) struct Needs {
+    pub flags: Flags,
+    pub shards: ShardSet,
+    /// About how much it may add to the store.
+    pub bytes: usize,
+}
+
 /// Answers a request, or says what it must wait for, in which case nothing has happened.
 #[inline(always)]
 pub(super) fn dispatch<'a>(cx: &mut Context<'a>, call: Call<'a>) -> Result<(), Wait> {
-    match admit(cx, &call) {
-        Ok(command) => {
-            cx.keyspace.expect(call.keys);
-            cx.session.client.last_command.set(command.id as u64 + 1);
-            cx.run(command, call.args);
-            if command.flags.contains(Flags::WRITE) || command.scope != Scope::Keys {
-                keep_within_limit(cx);
-            }
-        }
-        Err(Stop::Refused(error)) => refuse(cx, &call, &error),
-        Err(Stop::Wait(wait)) => return Err(wait),
+    if !cx.session.client.activity.modes().is_empty() {
+        return modes::dispatch(cx, call);
     }
-    Ok(())
+    let outcome = attempt(cx, call);
+    conclude(cx, &call, outcome)
 }
 
 #[inline(always)]
-fn admit(cx: &mut Context<'_>, call: &Call<'_>) -> Result<&'static Command, Stop> {
+fn attempt<'a>(cx: &mut Context<'a>, call: Call<'a>) -> Result<(), Stop> {
+    let command = vet(cx, &call)?;
+    prepare(cx, cx.needs(command, &call))?;
+    perform(cx, command, call, command.flags);
+    Ok(())
+}
+
+/// Checks that this client may send the request, and to this node.
+#[inline(always)]
+pub(super) fn vet(cx: &Context<'_>, call: &Call<'_>) -> Outcome<&'static Command> {
     let command = checked(call.command, call.args)?;
     if !cx.session.is_authenticated
         && cx.settings.requirepass.is_some()
         && !command.flags.contains(Flags::NO_AUTH)
     {
-        return Err(Error::new("NOAUTH Authentication required.").into());
+        return Err(Error::new("NOAUTH Authentication required."));
     }
     let port = cx.session.client.port;
     cx.topology.route(port, call.keys.iter().map(|wanted| wanted.key.slot()))?;
     cx.server.scripting.slow.check_not_busy(command)?;
-    if command.flags.contains(Flags::PAUSES) && cx.pause.is_none() {
+    Ok(command)
+}
+
+#[inline(always)]
+pub(super) fn prepare(cx: &mut Context<'_>, needs: Needs) -> Result<(), Stop> {
+    if needs.flags.contains(Flags::PAUSES) && cx.pause.is_none() {
         return Err(Stop::Wait(Wait::Fiber));
     }
-    if command.flags.contains(Flags::DENYOOM) && !cx.server.store().has_room(call.bytes) {
-        make_room(cx, call.bytes)?;
-    }
-    let shards = cx.shards_for(command, call.keys.iter().map(|wanted| &wanted.key));
-    if !cx.keyspace.acquire(shards) {
+    ensure_room(cx, needs.flags, needs.bytes)?;
+    if !cx.take_shards(needs.shards) {
         return Err(Stop::Wait(Wait::Turn));
     }
-    Ok(command)
+    wait_out_pause(cx, needs.flags)
+}
+
+#[inline(always)]
+pub(super) fn ensure_room(cx: &mut Context<'_>, flags: Flags, bytes: usize) -> Result<(), Stop> {
+    if flags.contains(Flags::DENYOOM) && !cx.server.store().has_room(bytes) {
+        wait_out_pause(cx, flags)?;
+        make_room(cx, bytes)?;
+    }
+    Ok(())
+}
+
+#[inline(always)]
+pub(super) fn wait_out_pause(cx: &mut Context<'_>, flags: Flags) -> Result<(), Stop> {
+    if cx.server.pause.is_on(cx.now_ms())
+        && let Some(end_ms) = cx.server.pause.end_ms(flags, cx.now_ms())
+    {
+        cx.session.resume_ms = end_ms;
+        return Err(Stop::Wait(Wait::Signal));
+    }
+    Ok(())
+}
+
+/// Runs a prepared request that does what `flags` say, and sees to what follows from it.
+#[inline(always)]
+pub(super) fn perform<'a>(
+    cx: &mut Context<'a>,
+    command: &'static Command,
+    call: Call<'a>,
+    flags: Flags,
+) {
+    cx.keyspace.expect(call.keys);
+    cx.session.client.last_command.set(command.id as u64 + 1);
+    cx.run(command, call.args);
+    if flags.intersects(Flags::WRITE | Flags::MAY_WRITE | Flags::BLOCKING)
+        || command.scope != Scope::Keys
+    {
+        if flags.contains(Flags::BLOCKING) {
+            cx.start_waiting(command, call.args);
+        }
+        let blocked = &cx.server.observers.blocked;
+        if blocked.has_ready() && !cx.serve_waiters(cx.keyspace.held()) {
+            blocked.nudge();
+        }
+        keep_within_limit(cx);
+    }
+}
+
+#[inline(always)]
+pub(super) fn conclude(
+    cx: &mut Context<'_>,
+    call: &Call<'_>,
+    outcome: Result<(), Stop>,
+) -> Result<(), Wait> {
+    match outcome {
+        Ok(()) => {}
+        Err(Stop::Refused(error)) => refuse(cx, call, error),
+        Err(Stop::Wait(wait)) => return Err(wait),
+    }
+    Ok(())
 }
 
 /// Checks that a command exists and takes this many arguments.
@@ -78,14 +151,15 @@ fn checked(command: Option<&'static Command>, args: Args<'_>) -> Outcome<&'stati
 }
 
 #[cold]
-fn refuse(cx: &mut Context<'_>, call: &Call<'_>, error: &Error) {
+fn refuse(cx: &mut Context<'_>, call: &Call<'_>, error: Error) {
     // A web page can make a browser send HTTP here, with commands in its body.
     if [b"POST".as_slice(), b"Host:"].iter().any(|word| call.args[0].eq_ignore_ascii_case(word)) {
         cx.session.is_closing = true;
         return;
     }
     call.command.inspect(|command| cx.core.stats().commands[command.id].rejected.add(1));
-    cx.reply_error(error);
+    let error = modes::abort(cx, call.command, error);
+    cx.reply_error(&error);
 }
 
 fn make_room(cx: &mut Context<'_>, incoming_bytes: usize) -> Result<(), Stop> {
@@ -108,6 +182,12 @@ fn keep_within_limit(cx: &mut Context<'_>) {
 }
 
 impl Context<'_> {
+    #[inline(always)]
+    pub(super) fn needs(&self, command: &Command, call: &Call<'_>) -> Needs {
+        let shards = self.shards_for(command, call.keys.iter().map(|wanted| &wanted.key));
+        Needs { flags: command.flags, shards, bytes: call.bytes }
+    }
+
     /// The shards that `command` needs for `keys`.
     #[inline(always)]
     pub fn shards_for<'k>(
@@ -128,16 +208,29 @@ impl Context<'_> {
     /// Runs a command whose shards are held, and writes its reply or its error.
     #[inline(always)]
     pub fn run(&mut self, command: &'static Command, args: Args<'_>) {
-        const TOO_LARGE: Error =
-            Error::new("ERR the reply is larger than the limit on a client's output buffer");
-        self.command = command;
-        let (mark, began) = (self.out.mark(), self.tick);
-        let outcome = (command.run)(self, args);
+        // A transaction is shown after its commands, by EXEC itself.
+        if self.server.observers.monitors.any() && command.name != "exec" {
+            let is_from_script = self.is_nested && self.command.acl.contains(Acl::SCRIPTING);
+            self.show_monitors(command, args, is_from_script);
+        }
+        let began = self.tick;
+        self.execute(command, args);
         self.count_call(command, args, began);
+    }
+
+    /// The part of [`Self::run`] that is repeated for a blocked client.
+    #[inline(always)]
+    pub(super) fn execute(&mut self, command: &'static Command, args: Args<'_>) {
+        self.command = command;
+        let mark = self.out.mark();
+        let outcome = (command.run)(self, args);
         if outcome.is_err() || self.out.overflowed() {
             self.core.stats().commands[command.id].failed.add(1);
             self.out.truncate(mark);
-            self.reply_error(&outcome.err().unwrap_or(TOO_LARGE));
+            self.reply_error(&outcome.err().unwrap_or(Error::REPLY_TOO_LARGE));
+        }
+        if self.session.client.activity.modes().contains(Modes::TRACKING) {
+            self.remember_reads(command, args);
         }
     }
 

@@ -8,12 +8,13 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use dashmap::DashMap;
 use hotslot_settings::{MaxmemoryPolicy, Settings};
-use hotslot_store::{Interest, Policy, Rank, Store};
+use hotslot_store::{Policy, Rank, Store};
 use parking_lot::Mutex;
 
 use super::batch::Batch;
 use super::client::{Client, ClientMemory};
 use super::observers::Observers;
+use super::pause::Pause;
 use super::stats::{CoreStats, Rates};
 use super::timing::SlowRecords;
 use super::topology::Topology;
@@ -27,6 +28,9 @@ pub trait Host: Send + Sync {
 
     /// What the process takes, where the system tells.
     fn usage(&self) -> Option<Usage>;
+
+    /// Sends a published message on to the other nodes, without waiting for them.
+    fn relay(&self, channel: &[u8], message: &[u8]);
 
     /// Starts to stop the node.
     fn shut_down(&self);
@@ -54,6 +58,8 @@ pub struct Server {
     pub(crate) clients: DashMap<u64, Arc<Client>>,
     pub(crate) client_memory: ClientMemory,
     next_client_id: AtomicU64,
+    pub(crate) observers: Arc<Observers>,
+    pub(crate) pause: Pause,
     pub(crate) scripting: Scripting,
     pub(crate) stats: Box<[CoreStats]>,
     pub(crate) rates: Mutex<Rates>,
@@ -68,9 +74,12 @@ pub struct Server {
 impl Server {
     /// A node with no data, which owns no slots until it is given a topology.
     pub fn new(settings: Settings, host: Box<dyn Host>) -> Arc<Self> {
-        let store = Store::new(settings.threads, Arc::new(Observers), Interest::default());
+        let observers = Arc::<Observers>::default();
+        let store = Store::new(settings.threads, observers.clone(), observers.interest.clone());
         let server = Self {
             store,
+            observers,
+            pause: Pause::default(),
             rates: Mutex::default(),
             slow: Mutex::default(),
             clock: quanta::Clock::new(),
@@ -135,6 +144,8 @@ impl Server {
     fn apply(&self, settings: &Settings) {
         let limit_bytes = usize::try_from(settings.maxmemory_bytes).ok().filter(|&bytes| bytes > 0);
         self.store.configure(limit_bytes, policy(settings.maxmemory_policy));
+        let Observers { notifications, interest, .. } = &*self.observers;
+        notifications.configure(settings.notify_keyspace_events, interest);
     }
 }
 
@@ -179,9 +190,15 @@ impl Core {
 
     /// One short step of upkeep for each shard that it owns. Returns whether more is waiting.
     pub fn upkeep(&self) -> bool {
-        let store = self.server.store();
-        let shards = (self.index..store.shard_count()).step_by(self.server.stats.len());
-        shards.fold(false, |more, shard| store.upkeep(shard, self.server.now_ms()) | more)
+        let (server, store) = (&self.server, self.server.store());
+        // The data stands still during a pause.
+        if server.pause.is_on(server.now_ms()) {
+            return false;
+        }
+        let shards = (self.index..store.shard_count()).step_by(server.stats.len());
+        let more = shards.fold(false, |more, shard| store.upkeep(shard, server.now_ms()) | more);
+        server.observers.blocked.nudge();
+        more | server.observers.tracking.shrink(server.settings.load().tracking_table_max_keys)
     }
 
     #[inline]

@@ -8,12 +8,14 @@ mod hash;
 mod hyperloglog;
 mod key;
 mod list;
+mod pubsub;
 pub(crate) mod scripting;
 mod server;
 mod set;
 mod sorted_set;
 mod stream;
 mod string;
+mod transaction;
 
 use crate::table::Family;
 
@@ -26,10 +28,12 @@ pub(crate) const FAMILIES: &[Family] = &[
     hyperloglog::FAMILY,
     key::FAMILY,
     list::FAMILY,
+    pubsub::FAMILY,
     scripting::FAMILY,
     server::FAMILY,
     set::FAMILY,
     sorted_set::FAMILY,
     stream::FAMILY,
     string::FAMILY,
+    transaction::FAMILY,
 ];

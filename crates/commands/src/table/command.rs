@@ -32,6 +32,14 @@ bitflags! {
         const NO_AUTH = 1 << 8;
         /// It is served while a script is past `busy-reply-threshold`.
         const ALLOW_BUSY = 1 << 9;
+        /// It is refused inside a transaction.
+        const NO_MULTI = 1 << 10;
+        /// Inside a transaction it runs at once.
+        const UNQUEUED = 1 << 28;
+        /// A subscribed RESP2 client may send it.
+        const WHILE_SUBSCRIBED = 1 << 29;
+        /// It is not declared to write, but waits with the writes during a pause.
+        const MAY_WRITE = 1 << 30;
         /// It may take long, so it runs on a fiber, where it can call [`Context::pause`].
         const PAUSES = 1 << 31;
     }
@@ -40,6 +48,9 @@ bitflags! {
 impl Flags {
     /// Those that Redis has too, and that `COMMAND` shows.
     pub const SHOWN: Self = Self::from_bits_truncate(0xFFFF);
+
+    /// It starts or ends subscriptions.
+    pub const SUBSCRIPTION: Self = Self::PUBSUB.union(Self::WHILE_SUBSCRIBED);
 }
 
 bitflags! {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use super::handshake::checked_name;
-use crate::engine::Client;
+use crate::engine::{Client, Modes};
 use crate::prelude::*;
 use crate::table::{Handler, TABLE};
 
@@ -88,16 +88,33 @@ fn no_evict(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
 }
 
 /// The name that TYPE picks a connection by.
-fn class_of(_client: &Client) -> &'static [u8] {
-    b"NORMAL"
+fn class_of(client: &Client) -> &'static [u8] {
+    if client.activity.modes().contains(Modes::SUBSCRIBED) { b"PUBSUB" } else { b"NORMAL" }
+}
+
+fn flag_letters(client: &Client) -> String {
+    let (modes, tracker) = (client.activity.modes(), client.activity.tracker.lock().clone());
+    let flags = [
+        ('O', modes.contains(Modes::MONITOR)),
+        ('P', modes.contains(Modes::SUBSCRIBED)),
+        ('x', modes.contains(Modes::MULTI)),
+        ('b', client.activity.is_blocked()),
+        ('t', tracker.is_some()),
+        ('R', tracker.as_ref().is_some_and(|tracker| tracker.is_redirect_broken)),
+        ('B', tracker.is_some_and(|tracker| !tracker.prefixes.is_empty())),
+        ('e', client.no_evict.get() != 0),
+        ('T', client.no_touch.get() != 0),
+    ];
+    flags.into_iter().filter_map(|(letter, is_set)| is_set.then_some(letter)).collect()
 }
 
 fn describe(client: &Client, now_ms: u64, text: &mut String) {
     let since_s = |then_ms: u64| now_ms.saturating_sub(then_ms) / 1000;
     let word =
         |field: &parking_lot::Mutex<Vec<u8>>| String::from_utf8_lossy(&field.lock()).into_owned();
-    let flags = [(&client.no_evict, 'e'), (&client.no_touch, 'T')];
-    let flags: String = flags.iter().filter(|(flag, _)| flag.get() != 0).map(|(_, c)| c).collect();
+    let (flags, activity) = (flag_letters(client), &client.activity);
+    let is_in_multi = activity.modes().contains(Modes::MULTI);
+    let [channels, patterns, shard_channels] = activity.subscriptions.each_ref().map(|it| it.get());
     let command = client.last_command.get().checked_sub(1).map(|id| TABLE.all()[id as usize].name);
     let fields: &[(&str, &dyn std::fmt::Display)] = &[
         ("id", &client.id),
@@ -108,9 +125,15 @@ fn describe(client: &Client, now_ms: u64, text: &mut String) {
         ("idle", &since_s(client.active_ms.get())),
         ("flags", &if flags.is_empty() { "N" } else { &flags }),
         ("db", &client.db.get()),
+        ("sub", &channels),
+        ("psub", &patterns),
+        ("ssub", &shard_channels),
+        ("multi", &if is_in_multi { activity.queued_commands.get() as i64 } else { -1 }),
+        ("watch", &activity.watched_keys.get()),
         ("tot-mem", &client.buffer_bytes()),
         ("cmd", &command.unwrap_or("NULL")),
         ("user", &"default"),
+        ("redir", &activity.redirect_id()),
         ("resp", &(2 + client.is_resp3.get())),
         ("lib-name", &word(&client.library_name)),
         ("lib-ver", &word(&client.library_version)),

@@ -11,10 +11,15 @@ pub(crate) const REDIS_VERSION: &str = "7.4.0";
 
 const BEFORE_LOGIN: Flags =
     Flags::NO_AUTH.union(Flags::ALLOW_BUSY).union(Flags::NOSCRIPT).union(Flags::FAST);
+/// It works in every mode.
+pub(super) const LEAVES: Flags = BEFORE_LOGIN.union(Flags::UNQUEUED).union(Flags::WHILE_SUBSCRIBED);
 const MAX_NAME_BYTES: usize = 4096;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("ping", -1, ping).fast().doc("[message]", "Answers PONG, or the message."),
+    Command::new("ping", -1, ping)
+        .fast()
+        .flags(Flags::WHILE_SUBSCRIBED)
+        .doc("[message]", "Answers PONG, or the message."),
     Command::new("echo", 2, echo).fast().doc("message", "Answers the message."),
     Command::new("select", 2, select).fast().doc("index", "Switches to another database."),
     Command::new("auth", -2, auth).flags(BEFORE_LOGIN).doc("[username] password", "Logs in."),
@@ -22,11 +27,13 @@ pub(super) const COMMANDS: &[Command] = &[
         "[protover [AUTH username password] [SETNAME clientname]]",
         "Chooses the protocol, and describes the server.",
     ),
-    Command::new("quit", -1, quit).flags(BEFORE_LOGIN).doc("", "Closes the connection."),
+    Command::new("quit", -1, quit).flags(LEAVES).doc("", "Closes the connection."),
 ];
 
 fn ping(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     match args {
+        [_] if cx.only_listens() => cx.out.bulks(["pong", ""]),
+        [_, message] if cx.only_listens() => cx.out.bulks([b"pong".as_slice(), message]),
         [_] => cx.out.simple("PONG"),
         [_, message] => cx.out.bulk(message),
         _ => return Err(cx.arity_error()),

@@ -102,7 +102,7 @@ const fn runner(
     const READ: &[Keys] = &[Keys::counted(2, KeyUse::READ)];
     const WRITTEN: &[Keys] = &[Keys::counted(2, KeyUse::EXCHANGE)];
     let command = command(name, -3, run).scope(Scope::Open).flags(Flags::PAUSES);
-    if may_write { command.keys(WRITTEN) } else { command.reads(READ) }
+    if may_write { command.keys(WRITTEN).flags(Flags::MAY_WRITE) } else { command.reads(READ) }
 }
 
 /// Checks the option of a flush. Memory is freed as cores get to it, so both mean the same.

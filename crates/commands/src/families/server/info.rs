@@ -4,6 +4,7 @@ use std::fmt::{Display, Write};
 
 use hotslot_store::DATABASES;
 
+use crate::engine::{Activity, Audience, Modes};
 use crate::engine::{CommandStats, Histogram, Port, Tally};
 use crate::families::connection::REDIS_VERSION;
 use crate::prelude::*;
@@ -91,6 +92,15 @@ fn server(cx: &Context<'_>, fields: &mut Fields) {
 fn clients(cx: &Context<'_>, fields: &mut Fields) {
     fields.add("connected_clients", cx.server.clients.len());
     fields.add("maxclients", cx.settings.maxclients);
+    let count = |test: fn(&Activity) -> bool| {
+        cx.server.clients.iter().filter(|client| test(&client.activity)).count()
+    };
+    fields.add("blocked_clients", count(Activity::is_blocked));
+    fields.add("tracking_clients", count(|it| it.modes().contains(Modes::TRACKING)));
+    fields.add("pubsub_clients", count(|it| it.modes().contains(Modes::SUBSCRIBED)));
+    fields.add("watching_clients", count(|it| it.watched_keys.get() > 0));
+    fields.add("total_watched_keys", cx.server.observers.watches.keys());
+    fields.add("total_blocking_keys", cx.server.observers.blocked.keys());
 }
 
 fn memory(cx: &Context<'_>, fields: &mut Fields) {
@@ -134,6 +144,12 @@ fn stats(cx: &Context<'_>, fields: &mut Fields) {
     fields.add("evicted_keys", store.evicted_keys);
     fields.add("keyspace_hits", store.hits);
     fields.add("keyspace_misses", store.misses);
+    let (channels, tracking) = (&server.observers.channels, &server.observers.tracking);
+    fields.add("pubsub_channels", channels.count(Audience::Channel));
+    fields.add("pubsub_patterns", channels.count(Audience::Pattern));
+    fields.add("pubsubshard_channels", channels.count(Audience::ShardChannel));
+    fields.add("tracking_total_keys", tracking.keys());
+    fields.add("tracking_total_prefixes", tracking.prefixes());
     fields.add("total_error_replies", server.errors().values().sum::<u64>());
 }
 

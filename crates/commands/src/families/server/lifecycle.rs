@@ -13,7 +13,7 @@ pub(super) const COMMANDS: &[Command] = &[
         .doc("", "Says that this node is a primary without replicas."),
     Command::new("shutdown", -1, shutdown)
         .admin()
-        .flags(Flags::ALLOW_BUSY)
+        .flags(Flags::ALLOW_BUSY.union(Flags::NO_MULTI))
         .doc("[NOSAVE] [NOW] [FORCE]", "Stops the node."),
 ];
 
