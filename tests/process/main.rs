@@ -1,7 +1,9 @@
 //! Tests of the real binary: processes on loopback, spoken to as a user would.
 
 mod cluster;
+mod events;
 mod harness;
 mod local;
 mod scripts;
 mod serve;
+mod stress;

@@ -13,7 +13,7 @@ pub use ports::Ports;
 pub use process::{Outcome, Process, run};
 
 /// How long anything may take. It is generous, because the machine may be busy.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Asks until there is an answer.
 #[track_caller]
