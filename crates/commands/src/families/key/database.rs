@@ -1,5 +1,6 @@
 //! Whole databases.
 
+use crate::engine::Port;
 use crate::prelude::*;
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -44,6 +45,10 @@ fn flush(cx: &mut Context<'_>, args: Args<'_>, db: Option<u8>) -> Outcome {
 }
 
 fn swapdb(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
+    // It would swap this node's slots alone.
+    if cx.session.client.port != Port::Plain {
+        return Err(Error::new("ERR SWAPDB is not allowed in cluster mode"));
+    }
     for (index, which) in [(args[1], "first"), (args[2], "second")] {
         text::int_in(index, i32::MIN.into()..=i32::MAX.into())
             .map_err(|_| format!("ERR invalid {which} DB index"))?;

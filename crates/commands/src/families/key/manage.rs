@@ -136,7 +136,8 @@ fn move_key(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     let replace = match &args[3..] {
         [] => false,
         [option] if *upper(option) == *b"REPLACE" => true,
-        _ => return Err(Error::SYNTAX),
+        [_] => return Err(Error::SYNTAX),
+        _ => return Err(cx.arity_error()),
     };
     let (key, db) = (args[1], text::database(args[2])?);
     if db == cx.keyspace.db {

@@ -170,7 +170,7 @@ impl Items {
             let element = &self.bytes[item.element.clone()];
             let weight = options.by.map_or(Ok(Some(element)), |by| look_up(cx, by, element))?;
             if !options.alpha {
-                let weight = weight.filter(|weight| !weight.is_empty()).unwrap_or(b"0");
+                let weight = weight.unwrap_or(b"0");
                 item.number = text::float(weight.trim_ascii_start()).map_err(|_| NOT_A_NUMBER)?;
             } else if options.by.is_some() {
                 let kept = weight.map(|weight| weights.keep(weight));

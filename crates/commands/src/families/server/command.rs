@@ -84,7 +84,11 @@ fn getkeys(cx: &mut Context<'_>, request: Args<'_>, with_flags: bool) -> Outcome
     }
     let mut found = Vec::new();
     command.each_key(request, |key, keys| found.push((key, keys.usage)));
-    if found.is_empty() && command.scope != Scope::Open {
+    let lacks_counted = |keys: &Keys| {
+        matches!(keys.place, Place::Counted { .. }) && keys.positions(request).len() == 0
+    };
+    if (found.is_empty() || command.keys.iter().any(lacks_counted)) && command.scope != Scope::Open
+    {
         return Err(Error::new("ERR Invalid arguments specified for command"));
     }
     cx.out.array(found.len());

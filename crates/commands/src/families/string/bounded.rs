@@ -101,6 +101,11 @@ impl<'a> Options<'a> {
             match (&*keyword, TimeForm::named(&keyword)) {
                 (b"BYINT" | b"BYFLOAT", _) if it.increment.is_none() => {
                     (it.increment, it.is_float) = (Some(words.value()?), *keyword == *b"BYFLOAT");
+                    if it.is_float {
+                        it.increment::<Extended>().map(drop)
+                    } else {
+                        it.increment::<i64>().map(drop)
+                    }?;
                 }
                 (b"SATURATE", _) if !it.saturate => it.saturate = true,
                 (b"LBOUND", _) if it.lower.is_none() => it.lower = Some(words.value()?),
@@ -114,6 +119,14 @@ impl<'a> Options<'a> {
             }
         }
         Ok(it)
+    }
+
+    fn increment<N: Number>(&self) -> Outcome<N> {
+        finite(
+            "Increment",
+            self.increment.unwrap_or(b"1"),
+            "ERR BYFLOAT increment cannot be Infinity",
+        )
     }
 }
 
@@ -136,8 +149,7 @@ fn finite<N: Number>(what: &str, text: &[u8], infinite: &'static str) -> Outcome
 }
 
 fn add<N: Number>(cx: &mut Context<'_>, key: &[u8], options: &Options<'_>) -> Outcome {
-    let increment = options.increment.unwrap_or(b"1");
-    let increment: N = finite("Increment", increment, "ERR BYFLOAT increment cannot be Infinity")?;
+    let increment: N = options.increment()?;
     let lower = options.lower.map_or(Ok(N::limits().0), |text| number("LBOUND", text))?;
     let upper = options.upper.map_or(Ok(N::limits().1), |text| number("UBOUND", text))?;
     if lower > upper {
