@@ -80,8 +80,15 @@ def _scores_have_one_spelling(step: Step, expected: Reply, actual: Reply) -> boo
     return step.name.startswith((b"Z", b"BZ")) and same(expected, actual)
 
 
+def _a_script_stays_in_its_slot(step: Step, _: Reply, actual: Reply) -> bool:
+    """Valkey lets a script without a header use other slots of the node."""
+    is_script = step.name in (b"EVAL", b"EVAL_RO")
+    return is_script and b"Script attempted to access keys that do not hash" in actual.encode()
+
+
 DELIBERATE: list[Excuse] = [
     _a_hash_may_be_named_fields,
+    _a_script_stays_in_its_slot,
     _encoding_changes_at_other_sizes,
     _errors_name_redis,
     _hello_names_redis,

@@ -56,6 +56,10 @@ class Tester:
     def compare(self, steps: list[Step]) -> list[Difference]:
         """The differences in the replies and the final data, until the data may have diverged."""
         played, expected = self._play_on_oracle(self._supported(steps))
+        for at, reply in enumerate(expected):
+            if _has_jammed(reply):
+                self.oracle.restart()
+                return self.compare(played[:at])
         actual = self._play_on_subject(played)
         differences = []
         for at, (step, wanted, got) in enumerate(zip(played, expected, actual, strict=False)):
@@ -161,6 +165,11 @@ class Tester:
 
     def _flagged(self, flag: bytes) -> set[bytes]:
         return {name for name, flags in self._oracle_flags.items() if flag in flags}
+
+
+def _has_jammed(reply: Reply) -> bool:
+    """Once a script's command has spanned slots, Valkey 9.1.0 refuses every later one."""
+    return b"Attempted to access a non local key" in reply.encode()
 
 
 def _is_unknown(step: Step, reply: Reply) -> bool:
