@@ -116,3 +116,16 @@ fn the_deepest_script_fits_a_fiber() {
     start(&mut client, &["EVAL", script, "0"]);
     expect(&mut client, ":1");
 }
+
+#[test]
+fn a_script_in_a_transaction_can_be_killed() {
+    let node = Node::start(ONE_THREAD);
+    let (mut runner, mut other) = (node.plain_client(), node.plain_client());
+    runner.check("MULTI", "+OK");
+    start(&mut runner, &["EVAL", SPIN, "0"]);
+    expect(&mut runner, "+QUEUED");
+    start(&mut runner, &["EXEC"]);
+    wait_for_reply(&mut other, "PING", "-BUSY");
+    other.check("SCRIPT KILL", "+OK");
+    expect(&mut runner, "*1\r\n-ERR Script killed");
+}
