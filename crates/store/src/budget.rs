@@ -62,7 +62,9 @@ impl Budget {
         let advance = (bytes / 1024).min(MAX_ADVANCE_BYTES);
         let drawn = self.drawn_by_shard[shard].0.load(Relaxed);
         if !(bytes..=bytes + 2 * advance).contains(&drawn) {
-            self.draw(shard, bytes + advance);
+            // Near the limit, a whole advance would cause evictions that nothing needs.
+            let room = self.limit().saturating_sub(self.drawn().saturating_sub(drawn) + bytes);
+            self.draw(shard, bytes + advance.min(room / (2 * self.drawn_by_shard.len())));
         }
     }
 

@@ -81,12 +81,13 @@ impl Database {
     /// Adds a key that is not there.
     #[inline]
     pub fn insert(&mut self, key: &Key<'_>, value: Value<'_>, deadline: Option<u64>, usage: Usage) {
-        let (handle, due_ms) = self.entries.write(None, key.name, value, deadline);
-        let cell = Cell::new(tag_of(key.hash), usage, due_ms.is_some(), handle);
-        let entries = &self.entries;
+        let (cell, due_ms) = self.entries.write(None, key.name, value, deadline);
+        let cell = cell.for_key(tag_of(key.hash), usage);
+        let (entries, slots) = (&self.entries, self.tables.slots());
         self.tables.insert((self.slot_of(key), key.hash), cell, due_ms, |cells| {
             cells.iter().for_each(|cell| entries.prefetch(cell.handle()));
-            cells.iter().map(|cell| hash_of(entries.get(cell.handle()).key())).collect()
+            let keys = cells.iter().map(|cell| Key::new(entries.get(cell.handle()).key()));
+            keys.map(|key| (key.seat.index(slots), key.hash)).collect()
         });
     }
 
@@ -113,8 +114,8 @@ impl Database {
         deadline: Option<u64>,
     ) {
         let old = spot.cell;
-        let (handle, due_ms) = self.entries.write(Some(old.handle()), key, value, deadline);
-        self.tables.update(spot, Cell::new(old.tag(), old.usage(), due_ms.is_some(), handle));
+        let (cell, due_ms) = self.entries.write(Some(old.handle()), key, value, deadline);
+        self.tables.update(spot, cell.for_key(old.tag(), old.usage()));
         due_ms.inspect(|&due_ms| self.tables.expect_expiry_at(spot, due_ms));
     }
 
@@ -223,7 +224,7 @@ impl Entries {
         }
     }
 
-    /// Writes an entry, over `old` if it has the right size. Returns its handle and when it is due.
+    /// Writes an entry, over `old` if it has the right size. Returns its cell and when it is due.
     #[inline]
     fn write(
         &mut self,
@@ -231,14 +232,15 @@ impl Entries {
         key: &[u8],
         Value { kind, body }: Value<'_>,
         deadline_ms: Option<u64>,
-    ) -> (Handle, Option<u64>) {
-        let (index, mut due_ms) = (&mut [0; 4], deadline_ms);
+    ) -> (Cell, Option<u64>) {
+        let (index, mut due_ms, mut object_bytes) = (&mut [0; 4], deadline_ms, 0);
         let is_object = matches!(body, Body::Object(_));
         let value = match body {
             Body::Inline(bytes) => bytes,
             Body::Object(object) => {
                 due_ms = earliest(deadline_ms, object.next_deadline_ms());
-                self.object_bytes += object.heap_bytes();
+                object_bytes = object.heap_bytes();
+                self.object_bytes += object_bytes;
                 *index = (self.objects.insert(object) as u32).to_le_bytes();
                 Cow::Borrowed(index.as_slice())
             }
@@ -251,7 +253,8 @@ impl Entries {
         block[layout.key()].copy_from_slice(key);
         block[layout.value()].copy_from_slice(&value);
         self.recycle(value);
-        (handle, due_ms)
+        let bytes = layout.len() + object_bytes + Cell::BYTES;
+        (Cell::new(handle, bytes, due_ms.is_some(), deadline_ms.is_some()), due_ms)
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Active expiry.
 //!
 //! There is no timer for each key, which would cost more memory than a small key itself. Instead
-//! each segment (about a hundred keys) knows its earliest deadline, and a database keeps its
+//! each segment (some dozens of keys) knows its earliest deadline, and a database keeps its
 //! segments ordered by that. Sweeping a segment that is due reads its timed entries, removes those
 //! that have expired, and finds the next deadline.
 //!
@@ -37,7 +37,7 @@ pub(crate) struct Rounds {
 
 /// What a sweep did.
 #[derive(Clone, Copy)]
-pub(crate) struct Sweep {
+struct Sweep {
     read: usize,
     removed: usize,
 }
@@ -65,8 +65,21 @@ impl Shard {
         false
     }
 
+    /// Frees about `wanted` bytes of what has expired. Returns how many it freed, which is less if
+    /// there is no more. Reading an entry counts as a byte, so that the work is bounded.
+    pub(crate) fn expire_for_room(&mut self, visit: Visit<'_>, wanted: usize) -> usize {
+        let (before, mut read, mut freed) = (self.bytes(), 0, 0);
+        while freed < wanted
+            && let Some(sweep) = self.sweep_one(visit, visit.now_ms)
+        {
+            read += 1 + sweep.read;
+            freed = before.saturating_sub(self.bytes()).max(read);
+        }
+        freed
+    }
+
     /// Sweeps one segment that was due before `before_ms`, if there is one.
-    pub(crate) fn sweep_one(&mut self, visit: Visit<'_>, before_ms: u64) -> Option<Sweep> {
+    fn sweep_one(&mut self, visit: Visit<'_>, before_ms: u64) -> Option<Sweep> {
         let (db, (_, id)) = self.first_due().filter(|(_, (due_ms, _))| *due_ms < before_ms)?;
         Some(self.door(visit, db)?.sweep(id))
     }

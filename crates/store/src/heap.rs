@@ -40,8 +40,8 @@ const PAGES_COMPARED: usize = 64;
 pub(crate) struct Handle(u64);
 
 impl Handle {
-    /// Enough for 512 GiB in one heap.
-    pub const BITS: u32 = 39;
+    /// Enough for 128 GiB in one heap.
+    pub const BITS: u32 = 37;
     const NONE: Self = Self(0);
 
     #[inline]

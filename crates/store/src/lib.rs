@@ -19,6 +19,7 @@ mod expiry;
 mod heap;
 mod key;
 mod keyspace;
+mod room;
 mod shard;
 mod store;
 mod table;
@@ -29,8 +30,9 @@ pub use entry::Entry;
 pub use eviction::{Policy, Rank};
 pub use key::{Key, SLOTS, ShardSet, slot_of};
 pub use keyspace::{Deadline, Editor, Keyspace, Prefetch};
+pub use room::Room;
 pub use shard::{DatabaseSize, Memory, Stats};
-pub use store::{Room, Store};
+pub use store::Store;
 pub use value::{Refusal, Shared, Text, Value};
 
 /// How many numbered databases there are.

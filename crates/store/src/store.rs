@@ -8,29 +8,12 @@ use parking_lot::{Mutex, MutexGuard};
 use crate::budget::Budget;
 use crate::change::{Interest, Observer};
 use crate::door::Visit;
-use crate::eviction::Policy;
+use crate::eviction::{Ledger, Policy};
 use crate::key::{Key, SLOTS, Seat, ShardSet};
 use crate::shard::Shard;
 
 /// How often a busy shard is tried before the caller gives up: some microseconds in all.
 const LOCK_SPINS: u32 = 256;
-
-/// The most that one call evicts, which takes well under a millisecond.
-const EVICTION_STEP_BYTES: usize = 128 * 1024;
-
-/// What a write evicts beyond its own size, while the store is far over its limit.
-const EVICTION_TOLL_BYTES: usize = 16 * 1024;
-
-/// The outcome of making room for a write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Room {
-    /// The write may go ahead.
-    Enough,
-    /// More must be evicted, or a shard is busy. Let others run, and ask again.
-    Later,
-    /// Nothing more can be evicted.
-    Full,
-}
 
 /// Keeps neighbouring locks off each other's cache lines.
 #[repr(align(128))]
@@ -44,6 +27,7 @@ pub struct Store {
     slots_per_shard: u16,
     pub(crate) budget: Budget,
     policy: AtomicU8,
+    pub(crate) ledger: Ledger,
     observer: Arc<dyn Observer>,
     interest: Interest,
 }
@@ -65,6 +49,7 @@ impl Store {
             slots_per_shard,
             budget: Budget::new(count),
             policy: AtomicU8::new(Policy::default().to_bits()),
+            ledger: Ledger::default(),
             observer,
             interest,
         }
@@ -73,7 +58,9 @@ impl Store {
     /// Sets the memory limit, and how room is made under it.
     pub fn configure(&self, limit_bytes: Option<usize>, policy: Policy) {
         self.budget.set_limit(limit_bytes);
-        self.policy.store(policy.to_bits(), Ordering::Relaxed);
+        if self.policy.swap(policy.to_bits(), Ordering::Relaxed) != policy.to_bits() {
+            self.ledger.forget();
+        }
     }
 
     /// How many shards there are.
@@ -121,55 +108,15 @@ impl Store {
         self.budget.excess(incoming) == 0
     }
 
-    /// Evicts for a write of about `incoming` bytes. The caller must hold no shard.
-    ///
-    /// Far over the limit, as when it has just been lowered, a write need only free more than it
-    /// adds. Upkeep does the rest.
-    pub fn make_room(&self, incoming: usize, now_ms: u64) -> Room {
-        if incoming > self.budget.limit() {
-            return Room::Full;
-        }
-        let toll = incoming.saturating_add(EVICTION_TOLL_BYTES);
-        match self.evict(incoming, toll.min(EVICTION_STEP_BYTES), now_ms) {
-            (Room::Later, freed) if freed >= toll => Room::Enough,
-            (room, _) => room,
-        }
-    }
-
     /// One short step of a shard's expiry, eviction and compaction. Returns whether more is waiting.
     /// The caller must hold no shard.
     pub fn upkeep(&self, shard: usize, now_ms: u64) -> bool {
-        let evicting = self.evict(0, EVICTION_STEP_BYTES, now_ms).0 == Room::Later;
+        let evicting = self.evict_surplus(now_ms);
         let Some(mut guard) = self.try_lock(shard) else { return false };
         let more = guard.upkeep(self.own_visit(now_ms));
         self.budget.draw(shard, guard.bytes());
         self.keys[shard].store(guard.keys(), Ordering::Relaxed);
         evicting || more
-    }
-
-    /// Evicts about `most` bytes at most, from one shard at a time. Returns how many it freed.
-    fn evict(&self, incoming: usize, most: usize, now_ms: u64) -> (Room, usize) {
-        let mut freed = 0;
-        let mut barren = ShardSet::NONE;
-        while let excess @ 1.. = self.budget.excess(incoming) {
-            let picked = self.budget.pick_shard();
-            let mut shards = (picked..self.shards.len()).chain(0..picked);
-            let Some(shard) = shards.find(|&shard| !barren.covers(ShardSet::only(shard))) else {
-                return (Room::Full, freed);
-            };
-            let Some(mut guard) = self.try_lock(shard).filter(|_| freed < most) else {
-                return (Room::Later, freed);
-            };
-            // An advance that the shard has not used is room too.
-            self.budget.draw(shard, guard.bytes());
-            let wanted = self.budget.excess(incoming).min(excess).min(most - freed);
-            match guard.evict(self.own_visit(now_ms), wanted) {
-                Some(bytes) => freed += bytes,
-                None => barren = barren | ShardSet::only(shard),
-            }
-            self.budget.draw(shard, guard.bytes());
-        }
-        (Room::Enough, freed)
     }
 
     /// Takes a shard, unless it stays busy past a short spin.
@@ -205,7 +152,7 @@ impl Store {
         self.interest.is_held().then_some(self.observer.as_ref())
     }
 
-    fn own_visit(&self, now_ms: u64) -> Visit<'_> {
+    pub(crate) fn own_visit(&self, now_ms: u64) -> Visit<'_> {
         Visit { store: self, now_ms, client_id: 0 }
     }
 }

@@ -8,29 +8,34 @@ const WAYS: usize = 4;
 const FREQUENCY_BITS: u32 = 3;
 const FREQUENCY_MASK: u16 = (1 << FREQUENCY_BITS) - 1;
 
+/// The table is resized a part at a time, so that a large one stalls nobody.
+const PARTS: usize = 32;
+
+type Bucket = [u16; WAYS];
+
 #[derive(Default)]
 pub(super) struct Ghosts {
-    buckets: Box<[[u16; WAYS]]>,
+    parts: [Box<[Bucket]>; PARTS],
+    buckets: usize,
 }
 
 impl Ghosts {
     #[inline]
     pub fn bytes(&self) -> usize {
-        size_of_val(&*self.buckets)
+        self.buckets * size_of::<Bucket>()
     }
 
-    /// Keeps about half as many ghosts as there are `keys`. A change of size forgets them all.
-    pub fn fit(&mut self, keys: usize) {
-        let wanted = keys / 2 / WAYS;
-        if !(wanted / 2..=wanted * 2).contains(&self.buckets.len()) {
-            self.buckets = vec![[0; WAYS]; wanted].into_boxed_slice();
+    /// Adds a ghost, to a table that should hold about `capacity`.
+    #[inline]
+    pub fn remember(&mut self, hash: u64, frequency: u8, capacity: usize) {
+        let (part, wanted) = (&mut self.parts[part_of(hash)], capacity.div_ceil(WAYS * PARTS));
+        if !(wanted * 2 / 3..=wanted * 3 / 2).contains(&part.len()) || part.is_empty() {
+            self.buckets -= part.len();
+            *part = resized(part, wanted);
+            self.buckets += part.len();
         }
-    }
-
-    pub fn remember(&mut self, hash: u64, frequency: u8) {
         if let Some((bucket, fingerprint)) = self.bucket(hash) {
-            bucket.rotate_right(1);
-            bucket[0] = fingerprint | u16::from(frequency);
+            *bucket = [fingerprint | u16::from(frequency), bucket[0], bucket[1], bucket[2]];
         }
     }
 
@@ -45,9 +50,45 @@ impl Ghosts {
     }
 
     #[inline]
-    fn bucket(&mut self, hash: u64) -> Option<(&mut [u16; WAYS], u16)> {
-        let index = (u64::from(hash as u32) * self.buckets.len() as u64) >> u32::BITS;
+    fn bucket(&mut self, hash: u64) -> Option<(&mut Bucket, u16)> {
+        let part = &mut self.parts[part_of(hash)];
+        let index = (u64::from(hash as u32) * part.len() as u64) >> u32::BITS;
         let fingerprint = ((hash >> u32::BITS) as u16 & !FREQUENCY_MASK).max(FREQUENCY_MASK + 1);
-        Some((self.buckets.get_mut(index as usize)?, fingerprint))
+        Some((part.get_mut(index as usize)?, fingerprint))
+    }
+}
+
+#[inline]
+fn part_of(hash: u64) -> usize {
+    hash as usize % PARTS
+}
+
+/// Doubles or halves a part towards `wanted` buckets. A ghost does not tell which half of its
+/// bucket it belongs to, so both get it.
+fn resized(part: &[Bucket], wanted: usize) -> Box<[Bucket]> {
+    if part.is_empty() || wanted == 0 {
+        vec![[0; WAYS]; wanted].into()
+    } else if part.len() < wanted {
+        part.iter().flat_map(|&bucket| [bucket; 2]).collect()
+    } else {
+        let newest = |pair: &[Bucket]| std::array::from_fn(|way| pair[way % pair.len()][way / 2]);
+        part.chunks(2).map(newest).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ghosts_outlive_a_resize() {
+        for capacity in [8192, 32_768] {
+            let (mut ghosts, mut rng) = (Ghosts::default(), fastrand::Rng::with_seed(1));
+            let hashes: Vec<u64> = (0..1000).map(|_| rng.u64(..)).collect();
+            hashes.iter().for_each(|&hash| ghosts.remember(hash, 3, 16_384));
+            (0..500).for_each(|_| ghosts.remember(rng.u64(..), 0, capacity));
+            assert_eq!(ghosts.bytes(), capacity * size_of::<u16>());
+            assert!(hashes.iter().filter(|&&hash| ghosts.recall(hash) == Some(3)).count() > 900);
+        }
     }
 }

@@ -1,42 +1,54 @@
 //! Eviction, with one byte of state for each key and no list.
 //!
-//! A hand goes round a shard's cells and ages them. To evict, it ages the next [`WINDOW`] cells and
-//! takes the one that the policy scores highest. While there is room the hand moves with insertions
-//! and with time instead, so that ages mean something when the first eviction comes.
+//! A hand goes round each shard's cells and ages them. To make room, it runs over some cells, and
+//! evicts those whose score reaches the node's *bar*: the score of the worst key in
+//! [`CELLS_PER_VICTIM`]. So a hot database, hash tag or shard is passed over unharmed.
+//!
+//! While there is room the hand moves with insertions and with time instead, so that ages and the
+//! bar mean something when the first eviction comes.
 
 mod ghosts;
+mod ledger;
 mod policy;
 mod usage;
 mod victims;
+mod worth;
 
 use ghosts::Ghosts;
+pub(crate) use ledger::Ledger;
+use ledger::SAMPLES_PER_PASS;
 pub(crate) use policy::Access;
+use policy::STEADY_FREQUENCY;
 pub use policy::{Policy, Rank};
-use usage::Clock;
 pub(crate) use usage::Usage;
+use usage::{Clock, MAX_FREQUENCY};
+use victims::Candidate;
+use worth::{Costs, Experience, Tally};
 
-use crate::change::Event;
+use crate::database::Database;
 use crate::door::Visit;
-use crate::key::hash_of;
 use crate::shard::Shard;
-use crate::table::{Cell, Due, Hand, SegmentId};
+use crate::table::Hand;
 
-/// How many cells compete for one eviction.
-const WINDOW: usize = 16;
+/// How many cells the hand passes for one eviction.
+const CELLS_PER_VICTIM: usize = 16;
 
 /// How many cells the hand owes for an insertion that evicted nothing.
 const CELLS_PER_INSERTION: usize = 4;
 
 /// The hand pays what it owes in runs of this many cells.
-const AGEING_RUN: usize = 1024;
+const AGEING_RUN: usize = 128;
 
 /// On time alone the hand makes a pass a second, but passes no more cells than this on a node.
 const MAX_CELLS_PER_SECOND: usize = 400_000;
 
-/// What a sweep or an eviction counts for at least, so that a step of them ends.
-const MIN_PROGRESS_BYTES: usize = 16;
+/// While keys are being evicted, time moves the hand this many times more slowly. Ages then count
+/// evictions, so a policy does the same however fast requests come.
+const EVICTING_SLOWDOWN: usize = 16;
 
-#[derive(Default)]
+/// A shard learns at the end of a pass, once its hand has passed this many cells.
+const MIN_LESSON_CELLS: usize = 512;
+
 pub(crate) struct Evictor {
     pub policy: Policy,
     hand: Hand,
@@ -44,12 +56,38 @@ pub(crate) struct Evictor {
     clock: Clock,
     /// The cells that the hand should have passed by now.
     owed: usize,
-    /// When the hand last moved for time's sake, or to evict.
+    /// When the hand last moved for time's sake.
     moved_ms: u64,
-    /// The last segment that a volatile policy looked at.
-    volatile_hand: Due,
+    /// The keys that the hand has passed since the last sample for the bar.
+    unsampled: usize,
+    tally: Tally,
+    costs: Costs,
     ghosts: Ghosts,
+    /// Scratch space for a run.
+    candidates: Vec<Candidate>,
     rng: fastrand::Rng,
+}
+
+impl Default for Evictor {
+    fn default() -> Self {
+        let (policy, hand, hand_db, clock, owed, moved_ms, unsampled) = Default::default();
+        let (tally, ghosts, candidates, rng) = Default::default();
+        let costs = Experience::default().costs();
+        Self {
+            policy,
+            hand,
+            hand_db,
+            clock,
+            owed,
+            moved_ms,
+            unsampled,
+            tally,
+            costs,
+            ghosts,
+            candidates,
+            rng,
+        }
+    }
 }
 
 impl Evictor {
@@ -62,12 +100,14 @@ impl Evictor {
     #[inline]
     pub fn admit(&mut self, hash: u64) -> Usage {
         self.owed += CELLS_PER_INSERTION;
-        Usage::new(self.ghosts.recall(hash).map_or(0, |frequency| frequency + 1), 0)
+        let frequency = self.ghosts.recall(hash).map_or(0, |frequency| frequency + 1);
+        Usage::new(frequency.min(STEADY_FREQUENCY), 0)
     }
 
     #[inline(always)]
     pub fn touched(&mut self, usage: Usage, access: Access) -> Usage {
-        self.policy.rank.touched(usage, access, &mut self.rng)
+        self.tally.note_hit(usage);
+        self.policy.rank.touched(usage, access, self.rng.u16(..))
     }
 
     /// About how long a key has not been used.
@@ -77,7 +117,7 @@ impl Evictor {
 
     /// The state nearest to that of a key which has been idle for `idle_ms`.
     pub fn usage_for(&self, frequency: u8, idle_ms: u64, now_ms: u64) -> Usage {
-        Usage::new(frequency, self.clock.age_for(idle_ms, now_ms))
+        Usage::new(frequency.min(MAX_FREQUENCY), self.clock.age_for(idle_ms, now_ms))
     }
 
     /// Forgets all keys that were ever evicted.
@@ -87,56 +127,13 @@ impl Evictor {
 }
 
 impl Shard {
-    /// Frees about `wanted` bytes: expired keys first, then those that the policy picks. Returns
-    /// how many it freed, or `None` if there was nothing to free.
-    pub(crate) fn evict(&mut self, visit: Visit<'_>, wanted: usize) -> Option<usize> {
-        let mut freed = 0;
-        while freed < wanted {
-            let before = self.bytes();
-            if self.sweep_one(visit, visit.now_ms).is_none() {
-                self.evict_batch(visit, wanted - freed).or((freed > 0).then_some(()))?;
-            }
-            freed += before.saturating_sub(self.bytes()).max(MIN_PROGRESS_BYTES);
-        }
-        Some(freed)
-    }
-
-    /// Picks a few victims and then removes them, so that their cache misses overlap.
-    fn evict_batch(&mut self, visit: Visit<'_>, wanted: usize) -> Option<()> {
-        let (before, keys) = (self.bytes(), self.keys());
-        let victims = self.pick_victims(visit.now_ms, wanted.div_ceil(before / keys.max(1) + 1));
-        if victims.is_empty() {
-            self.drop_databases(|_, database| database.tables.keys() == 0);
-            return (self.bytes() < before).then_some(());
-        }
-        let is_adaptive = self.evictor.policy.rank == Rank::Adaptive;
-        self.evictor.ghosts.fit(if is_adaptive { keys } else { 0 });
-        (self.evictor.owed, self.evictor.moved_ms) = (0, visit.now_ms);
-        let mut freed = 0;
-        for victim in victims {
-            let mut door = self.door(visit, victim.db)?;
-            let Some(spot) = door.database.tables.find_again(victim.id, victim.cell) else {
-                continue;
-            };
-            let entry = door.database.entry(&spot);
-            freed += entry.memory_bytes();
-            door.evictor.ghosts.remember(hash_of(entry.key()), spot.cell.usage().frequency());
-            door.stats.evicted_keys += 1;
-            door.delete(spot, Event::EVICTED);
-            if freed >= wanted {
-                break;
-            }
-        }
-        Some(())
-    }
-
     /// Moves the hand for the insertions since it last moved.
     #[inline]
-    pub(crate) fn age_with_insertions(&mut self, now_ms: u64) {
+    pub(crate) fn age_with_insertions(&mut self, visit: Visit<'_>) {
         if self.evictor.owed >= AGEING_RUN {
             // In a small shard a whole run would age each key many times over.
             let cells = std::mem::take(&mut self.evictor.owed).min(self.keys());
-            self.turn_hand(now_ms, cells, |_, _, _| {});
+            self.turn_hand(visit, cells, None);
         }
     }
 
@@ -144,39 +141,82 @@ impl Shard {
     pub(crate) fn age_with_time(&mut self, visit: Visit<'_>) {
         let per_second = self.keys().min(MAX_CELLS_PER_SECOND / visit.store.shard_count());
         let elapsed_ms = visit.now_ms.abs_diff(self.evictor.moved_ms).min(1000) as usize;
-        let cells = per_second * elapsed_ms / 1000;
+        let is_evicting = visit.store.ledger.is_evicting(visit.now_ms);
+        let cells =
+            per_second * elapsed_ms / 1000 / if is_evicting { EVICTING_SLOWDOWN } else { 1 };
         if cells > 0 || per_second == 0 {
             self.evictor.moved_ms = visit.now_ms;
-            self.turn_hand(visit.now_ms, cells, |_, _, _| {});
+            self.turn_hand(visit, cells, None);
         }
     }
 
-    /// Ages the next `count` cells, of which there must be at least one, and shows each to `see`.
-    #[inline]
+    /// How many keys the policy may evict.
+    fn eligible_keys(&self) -> usize {
+        match self.evictor.policy.volatile_only {
+            true => self.each_database().map(|(_, database)| database.entries.expiring).sum(),
+            false => self.keys(),
+        }
+    }
+
+    /// What `keys` of this shard stand for on the whole node, going by bytes.
+    fn on_node(&self, visit: Visit<'_>, keys: usize) -> usize {
+        let shares = visit.store.used_bytes() as f64 / self.bytes().max(1) as f64;
+        (keys as f64 * shares.max(1.0)) as usize
+    }
+
+    /// Ages the next `count` cells, which must exist. With a `search`, only keys that may be evicted
+    /// count, and those that reach its bar are added to its list.
     fn turn_hand(
         &mut self,
-        now_ms: u64,
+        visit: Visit<'_>,
         mut count: usize,
-        mut see: impl FnMut(u8, SegmentId, Cell),
+        mut search: Option<(u64, &mut Vec<Candidate>)>,
     ) {
-        let Evictor { policy, hand, hand_db, clock, .. } = &mut self.evictor;
+        let keys_per_sample = self.on_node(visit, self.eligible_keys()) / SAMPLES_PER_PASS;
+        let Policy { rank, volatile_only } = self.evictor.policy;
+        let skips = volatile_only && search.is_some();
         while count > 0 {
-            if let Some(Some(database)) = self.databases.get_mut(usize::from(*hand_db)) {
-                let highest_rising = clock.highest_rising();
-                count -= database.tables.turn(hand, count, |id, cell| {
-                    let cell = cell.with_usage(policy.rank.aged(cell.usage(), highest_rising));
-                    see(*hand_db, id, cell);
+            let Evictor { hand, hand_db, clock, unsampled, tally, costs, .. } = &mut self.evictor;
+            let (db, highest_rising) = (*hand_db, clock.highest_rising());
+            if let Some(Some(database)) = self.databases.get_mut(usize::from(db)) {
+                let Database { tables, entries } = &mut **database;
+                count = tables.turn(hand, count, skips, |id, cell| {
+                    let cell = cell.with_usage(rank.aged(cell.usage(), highest_rising));
+                    tally.note_passed(cell.usage());
+                    if volatile_only && !cell.is_volatile() {
+                        return cell;
+                    }
+                    *unsampled += 1;
+                    if *unsampled > keys_per_sample {
+                        *unsampled = 0;
+                        visit.store.ledger.sample(rank.score(cell, costs, entries));
+                    }
+                    if let Some((bar, found)) = &mut search {
+                        let score = rank.score(cell, costs, entries);
+                        if score >= *bar {
+                            found.push(Candidate { db, id, cell, score });
+                        }
+                    }
                     cell
                 });
             }
             if count > 0 {
-                *hand = Hand::default();
-                *hand_db += 1;
-                if usize::from(*hand_db) >= self.databases.len() {
-                    *hand_db = 0;
-                    clock.start_pass(now_ms);
-                }
+                self.move_hand_to_next_database(visit);
             }
+        }
+    }
+
+    fn move_hand_to_next_database(&mut self, visit: Visit<'_>) {
+        self.evictor.hand = Hand::default();
+        self.evictor.hand_db += 1;
+        if usize::from(self.evictor.hand_db) < self.databases.len() {
+            return;
+        }
+        self.evictor.hand_db = 0;
+        self.evictor.clock.start_pass(visit.now_ms);
+        if self.evictor.tally.cells() >= MIN_LESSON_CELLS {
+            let tally = std::mem::take(&mut self.evictor.tally);
+            self.evictor.costs = visit.store.ledger.learn(&tally, self.on_node(visit, self.keys()));
         }
     }
 }

@@ -1,15 +1,43 @@
 //! What each policy makes of a key's use.
 
-use super::usage::{MAX_FREQUENCY, Usage};
+use super::usage::{MAX_FREQUENCY, USAGES, Usage};
 
 /// Under LFU, a key loses a step of frequency with each step of age from this one on.
-const DECAY_AGE: u8 = 13;
+const DECAY_AGE: u8 = 18;
+
+/// Use in separate passes raises the frequency up to this. The rest is for keys that are hot.
+pub(super) const STEADY_FREQUENCY: u8 = 5;
+
+/// How many uses within a pass make one step up from each frequency, on average.
+const BURST_USES: [u16; MAX_FREQUENCY as usize] = [16, 32, 64, 64, 128, 256, 512];
+
+/// The same under LFU, in whatever passes they come.
+const COUNTED_USES: [u16; MAX_FREQUENCY as usize] = [1, 3, 9, 27, 81, 243, 729];
+
+/// What a use makes of each state, worked out ahead so that it takes no branch.
+static STEPS: [[Step; USAGES]; 3] =
+    [Counting::Passes.steps(), Counting::Uses.steps(), Counting::Unnoticed.steps()];
+
+/// How a use is counted.
+#[derive(Clone, Copy)]
+enum Counting {
+    /// A burst within one pass is little more than one use.
+    Passes,
+    /// Every use is alike.
+    Uses,
+    /// The key stays as old as it was.
+    Unnoticed,
+}
+
+/// A next state, and the chance in 2^16 that its frequency is one higher.
+#[derive(Clone, Copy)]
+struct Step(Usage, u16);
 
 /// Which keys go first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Rank {
-    /// Those that are old for how often they were used.
+    /// Those that promise the fewest hits for their size.
     #[default]
     Adaptive,
     /// The least recently used.
@@ -54,37 +82,53 @@ impl Policy {
     }
 }
 
+impl Counting {
+    const fn steps(self) -> [Step; USAGES] {
+        let mut steps = [Step(Usage::new(0, 0), 0); USAGES];
+        let mut bits = 0;
+        while bits < USAGES {
+            steps[bits] = self.step(Usage::from_bits(bits as u8));
+            bits += 1;
+        }
+        steps
+    }
+
+    const fn step(self, usage: Usage) -> Step {
+        let (frequency, age) = (usage.frequency(), usage.age());
+        let uses = if matches!(self, Self::Uses) { COUNTED_USES } else { BURST_USES };
+        let chance =
+            if frequency < MAX_FREQUENCY { u16::MAX / uses[frequency as usize] } else { 0 };
+        match (self, age) {
+            (Self::Unnoticed, _) => Step(usage, chance),
+            (Self::Uses, _) | (Self::Passes, 0) => Step(Usage::new(frequency, 0), chance),
+            _ if frequency < STEADY_FREQUENCY => Step(Usage::new(frequency + 1, 0), 0),
+            // A key that sat out a whole pass is cooling down.
+            (_, 2..) if frequency > STEADY_FREQUENCY => Step(Usage::new(frequency - 1, 0), 0),
+            _ => Step(Usage::new(frequency, 0), 0),
+        }
+    }
+}
+
 impl Rank {
-    /// The state of a key that has just been used.
+    /// The state of a key that has just been used. `luck` is a random number.
     #[inline(always)]
-    pub(super) fn touched(self, usage: Usage, access: Access, rng: &mut fastrand::Rng) -> Usage {
-        let frequency = usage.frequency();
-        let rises = match self {
-            Self::Modification if access == Access::Read => return usage,
-            // A logarithmic counter: each step takes three times the uses of the one before.
-            Self::Frequency => rng.u32(..) <= u32::MAX / 3_u32.pow(frequency.into()),
-            // A burst within one pass is one use.
-            _ => usage.age() > 0,
+    pub(super) fn touched(self, usage: Usage, access: Access, luck: u16) -> Usage {
+        let counting = match self {
+            Self::Modification if access == Access::Read => Counting::Unnoticed,
+            Self::Frequency => Counting::Uses,
+            _ => Counting::Passes,
         };
-        Usage::new(frequency + u8::from(rises), 0)
+        let Step(next, chance) = STEPS[counting as usize][usage.index()];
+        next.raised(u8::from(luck < chance))
     }
 
     /// The state of a key that the hand passes.
     #[inline]
     pub(super) fn aged(self, usage: Usage, highest_rising: u8) -> Usage {
         let rises = usage.age() <= highest_rising;
-        let decays = self == Self::Frequency && rises && usage.age() >= DECAY_AGE;
-        Usage::new(usage.frequency().saturating_sub(decays.into()), usage.age() + u8::from(rises))
-    }
-
-    /// Of the keys that the hand has just passed, the one with the highest score goes.
-    pub(super) fn score(self, usage: Usage) -> u32 {
-        let (frequency, age) = (u32::from(usage.frequency()), u32::from(usage.age()));
-        match self {
-            Self::Adaptive => usage.passes() * 128 / (4 * frequency + 1),
-            Self::Recency | Self::Modification => age,
-            Self::Frequency => (u32::from(MAX_FREQUENCY) - frequency) << 8 | age,
-            Self::Random | Self::Deadline | Self::Never => 0,
+        if self == Self::Frequency && rises && usage.age() >= DECAY_AGE {
+            return Usage::new(usage.frequency().saturating_sub(1), usage.age() + 1);
         }
+        Usage::from_bits(usage.bits() + u8::from(rises))
     }
 }

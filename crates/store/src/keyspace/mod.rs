@@ -95,7 +95,7 @@ impl<'a> Keyspace<'a> {
     #[inline]
     pub fn settle(&mut self) {
         for (index, shard) in self.held.iter().zip(&mut self.guards) {
-            shard.age_with_insertions(self.visit.now_ms);
+            shard.age_with_insertions(self.visit);
             self.visit.store.budget.cover(index, shard.bytes());
         }
     }

@@ -4,8 +4,9 @@ use super::Keyspace;
 use crate::change::Upheaval;
 use crate::database::Database;
 use crate::entry::Entry;
-use crate::key::{SLOTS, Seat, hash_of};
+use crate::key::{Key, SLOTS, Seat, hash_of, slot_of};
 use crate::shard::{DatabaseSize, Memory, Shard, Stats};
+use crate::table::SegmentId;
 
 /// RANDOMKEY tries this often to find a key that has not expired, before it scans for one.
 const RANDOM_TRIES: usize = 100;
@@ -60,21 +61,25 @@ impl Keyspace<'_> {
             let slot = Seat(seat).index(database.tables.slots());
             let (keys, position) = self.scan_segment(database, slot, cursor.position, &mut see);
             passed += keys;
-            cursor = Cursor { seat: seat + u16::from(position == 0), position };
+            let slots_done = if position == 0 { database.tables.span(slot).end - slot } else { 0 };
+            cursor = Cursor { seat: seat + slots_done, position };
         }
         0
     }
 
     /// Shows the entries of a slot until at least `count` have been shown.
     pub fn scan_slot(&self, slot: u16, count: usize, mut see: impl FnMut(Entry<'_>)) {
-        let Some((database, slot)) = self.slot(slot) else { return };
+        let Some((database, index)) = self.slot(slot) else { return };
+        let is_shared = database.tables.span(index).len() > 1;
         let (mut position, mut shown) = (0, 0);
         while shown < count {
             let see = &mut |entry: Entry<'_>| {
-                shown += 1;
-                see(entry);
+                if !is_shared || slot_of(entry.key()) == slot {
+                    shown += 1;
+                    see(entry);
+                }
             };
-            position = self.scan_segment(database, slot, position, see).1;
+            position = self.scan_segment(database, index, position, see).1;
             if position == 0 {
                 break;
             }
@@ -83,7 +88,12 @@ impl Keyspace<'_> {
 
     /// How many keys a slot has.
     pub fn count_in_slot(&self, slot: u16) -> usize {
-        self.slot(slot).map_or(0, |(database, slot)| database.tables.keys_in(slot))
+        let Some((Database { tables, entries }, index)) = self.slot(slot) else { return 0 };
+        if tables.span(index).len() == 1 {
+            return tables.keys_in_span(index);
+        }
+        let keys = tables.cells(SegmentId::first(index)).map(|it| entries.get(it.handle()).key());
+        keys.filter(|key| slot_of(key) == slot).count()
     }
 
     /// Some key.
@@ -185,7 +195,7 @@ impl Keyspace<'_> {
         Some((shard.database(self.db)?, seat.index(self.visit.store.slots_per_shard())))
     }
 
-    /// The first seat from `seat` on whose slot has keys.
+    /// The first seat from `seat` on whose span has keys.
     fn next_occupied(&self, seat: u16) -> Option<(u16, &Database)> {
         let slots = self.visit.store.slots_per_shard();
         let shards = (0..).zip(self.shards()).skip(Seat(seat).shard(slots));
@@ -196,7 +206,7 @@ impl Keyspace<'_> {
         })
     }
 
-    /// Shows the live entries of one segment. Returns its size and the next position in the slot.
+    /// Shows the live entries of one segment. Returns its size and the next position in the span.
     fn scan_segment(
         &self,
         database: &Database,
@@ -208,8 +218,11 @@ impl Keyspace<'_> {
         let handles = || database.tables.cells(step.id).map(|cell| cell.handle());
         let keys = handles().map(|handle| database.entries.prefetch(handle)).count();
         let was_seen = |entry: &Entry<'_>| {
-            step.is_partly_seen
-                && (hash_of(entry.key()) as u32).reverse_bits() < position.reverse_bits()
+            step.is_partly_seen && {
+                let key = Key::new(entry.key());
+                (database.slot_of(&key), (key.hash as u32).reverse_bits())
+                    < (slot, position.reverse_bits())
+            }
         };
         let entries = handles().map(|handle| database.entries.get(handle));
         entries.filter(|entry| !entry.is_expired(self.now_ms()) && !was_seen(entry)).for_each(see);

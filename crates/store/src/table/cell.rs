@@ -1,17 +1,27 @@
 //! What a table keeps for each key.
 //!
 //! ```text
-//! │ tag: 16 │ usage: 8 │ timed: 1 │ handle: 39 │    bits, high to low
+//! │ tag: 13 │ size: 4 │ usage: 8 │ timed: 1 │ volatile: 1 │ handle: 37 │    bits, high to low
 //! ```
+//!
+//! It says enough that a lookup reads one entry, and eviction only those that go.
 
 use crate::eviction::Usage;
 use crate::heap::Handle;
 
-const TAG_SHIFT: u32 = 48;
-const USAGE_SHIFT: u32 = 40;
-const TIMED: u64 = 1 << Handle::BITS;
+pub(super) const TAG_BITS: u32 = 13;
+const TAG_SHIFT: u32 = u64::BITS - TAG_BITS;
+const SIZE_BITS: u32 = 4;
+const SIZE_SHIFT: u32 = TAG_SHIFT - SIZE_BITS;
+const USAGE_SHIFT: u32 = SIZE_SHIFT - u8::BITS;
+const TIMED: u64 = VOLATILE << 1;
+const VOLATILE: u64 = 1 << Handle::BITS;
 
-const _: () = assert!(Handle::BITS + 1 == USAGE_SHIFT);
+const _: () = assert!(Handle::BITS + 2 == USAGE_SHIFT);
+
+/// Each step of `size` doubles this.
+const MIN_SIZE_BYTES: usize = 16;
+const MAX_SIZE: u32 = (1 << SIZE_BITS) - 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Cell(u64);
@@ -26,10 +36,18 @@ impl Cell {
     pub const BYTES: usize = 8;
     pub const EMPTY: Self = Self(0);
 
+    /// The cell of an entry that takes `bytes`, as yet without tag and usage.
     #[inline]
-    pub fn new(tag: u16, usage: Usage, timed: bool, handle: Handle) -> Self {
-        let timed = if timed { TIMED } else { 0 };
-        Self(u64::from(tag) << TAG_SHIFT | timed | handle.bits()).with_usage(usage)
+    pub fn new(handle: Handle, bytes: usize, is_timed: bool, is_volatile: bool) -> Self {
+        let size = ((bytes / MIN_SIZE_BYTES) | 1).ilog2().min(MAX_SIZE);
+        let flags = (u64::from(is_timed) * TIMED) | (u64::from(is_volatile) * VOLATILE);
+        Self(u64::from(size) << SIZE_SHIFT | flags | handle.bits())
+    }
+
+    /// Completes a new cell.
+    #[inline]
+    pub fn for_key(self, tag: u16, usage: Usage) -> Self {
+        Self(self.0 | u64::from(tag) << TAG_SHIFT | u64::from(usage.bits()) << USAGE_SHIFT)
     }
 
     #[inline]
@@ -52,6 +70,12 @@ impl Cell {
         tag_of(self.0)
     }
 
+    /// What the entry takes, rounded down to a power of two, and at most 512 KiB.
+    #[inline]
+    pub fn rough_bytes(self) -> u32 {
+        (MIN_SIZE_BYTES as u32) << ((self.0 >> SIZE_SHIFT) as u32 & MAX_SIZE)
+    }
+
     #[inline]
     pub fn usage(self) -> Usage {
         Usage::from_bits((self.0 >> USAGE_SHIFT) as u8)
@@ -61,6 +85,12 @@ impl Cell {
     #[inline]
     pub fn is_timed(self) -> bool {
         self.0 & TIMED != 0
+    }
+
+    /// Whether the key itself has a deadline.
+    #[inline]
+    pub fn is_volatile(self) -> bool {
+        self.0 & VOLATILE != 0
     }
 
     #[inline]

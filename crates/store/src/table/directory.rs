@@ -1,13 +1,23 @@
 //! From a slot and a hash to a segment.
 //!
-//! A slot takes one word, which is its only segment. One that outgrows a segment is split by linear
-//! hashing on the low bits of the hash: a segment at a time, in a fixed order, and merged in the
-//! reverse order.
+//! Slots with few keys share a segment, so a small cache pays nothing for having 16,384 of them. A
+//! *span* is an aligned run of 1, 2, 4, … slots. It is halved when its segment fills, and joined
+//! with its other half when both are sparse. The directory has one word for each run as long as the
+//! shortest span, so a longer span is several equal words.
+//!
+//! ```text
+//! slots: │ 0 1 │ 2 3 │ 4 5 │ 6 7 │
+//! words: │  a  │  b  │  c  │  c  │
+//! ```
+//!
+//! A single slot that outgrows a segment is split by linear hashing on the low bits of the hash: a
+//! segment at a time, in a fixed order, and merged in the reverse order.
 
 use slab::Slab;
 
 use super::segment::{Segment, SegmentId};
 use crate::bytes::prefetch;
+use crate::key::SLOTS;
 
 /// Marks a word that is an index into `split`.
 const SPLIT: u64 = 1 << 63;
@@ -19,19 +29,31 @@ struct Split {
 
 pub(super) struct Directory {
     words: Box<[Segment]>,
+    /// The order of the shortest span.
+    shift: u32,
+    slots: u16,
+    /// How many spans there are of each order.
+    spans: [u16; SLOTS.ilog2() as usize + 1],
     split: Slab<Split>,
     extra_segments: usize,
 }
 
 impl Directory {
     pub fn new(slots: u16) -> Self {
-        let words = vec![Segment::EMPTY; slots.into()].into_boxed_slice();
-        Self { words, split: Slab::new(), extra_segments: 0 }
+        let shift = slots.ilog2();
+        Self {
+            words: Box::new([Segment::EMPTY.with_order(shift)]),
+            shift,
+            slots,
+            spans: std::array::from_fn(|order| u16::from(order == shift as usize)),
+            split: Slab::new(),
+            extra_segments: 0,
+        }
     }
 
     #[inline]
     pub fn slots(&self) -> u16 {
-        self.words.len() as u16
+        self.slots
     }
 
     #[inline]
@@ -42,15 +64,21 @@ impl Directory {
 
     #[inline]
     pub fn prefetch(&self, slot: u16) {
-        prefetch(self.words.as_ptr().wrapping_add(slot.into()));
+        prefetch(self.words.as_ptr().wrapping_add(self.index(slot)));
     }
 
     #[inline]
     pub fn segments(&self, slot: u16) -> &[Segment] {
         match self.split_index(slot) {
-            None => std::slice::from_ref(&self.words[usize::from(slot)]),
+            None => std::slice::from_ref(&self.words[self.index(slot)]),
             Some(index) => &self.split[index].segments,
         }
+    }
+
+    /// The slots that have their keys together with `slot`.
+    #[inline]
+    pub fn span(&self, slot: u16) -> std::ops::Range<u16> {
+        self.words[self.index(slot)].span(slot)
     }
 
     /// The segment that holds `hash`.
@@ -70,17 +98,63 @@ impl Directory {
         self.segments(id.slot).get(id.number as usize).copied().unwrap_or(Segment::EMPTY)
     }
 
+    /// Puts a segment in the place of all that its span covers.
     pub fn set(&mut self, id: SegmentId, segment: Segment) {
+        let span = segment.span(id.slot);
+        let words = self.index(span.start)..self.index(span.end);
         match self.split_index(id.slot) {
-            None => self.words[usize::from(id.slot)] = segment,
+            None => self.words[words].fill(segment),
             Some(index) => self.split[index].segments[id.number as usize] = segment,
         }
     }
 
-    /// The first slot from `slot` on that has keys.
-    pub fn next_occupied(&self, slot: u16) -> Option<u16> {
-        let skipped = self.words.get(slot.into()..)?.iter().position(|&w| w != Segment::EMPTY)?;
-        Some(slot + skipped as u16)
+    /// The first slot from `slot` on whose segments, or one of them, are `wanted`.
+    #[inline]
+    pub fn next_slot(&self, mut slot: u16, wanted: impl Fn(Segment) -> bool) -> Option<u16> {
+        while slot < self.slots {
+            if self.segments(slot).iter().copied().any(&wanted) {
+                return Some(slot);
+            }
+            slot = self.span(slot).end;
+        }
+        None
+    }
+
+    /// Halves the span of `slot`, and leaves its segment to the lower half.
+    pub fn halve(&mut self, slot: u16) {
+        let (segment, span) = (self.words[self.index(slot)], self.span(slot));
+        let order = segment.order() - 1;
+        if order < self.shift {
+            self.words = self.words.iter().flat_map(|&word| [word; 2]).collect();
+            self.shift = order;
+        }
+        self.set(SegmentId::first(span.start), segment.with_order(order));
+        self.set(SegmentId::first(span.end - 1), Segment::EMPTY.with_order(order));
+        self.spans[order as usize + 1] -= 1;
+        self.spans[order as usize] += 2;
+    }
+
+    /// The first slot of the span that the one of `slot` can be joined with.
+    #[inline]
+    pub fn other_half(&self, slot: u16) -> Option<u16> {
+        let span = self.span(slot);
+        let other = span.start ^ span.len() as u16;
+        let is_whole = |slot| self.split_index(slot).is_none();
+        let is_equal = other < self.slots && self.span(other).len() == span.len();
+        (is_equal && is_whole(slot) && is_whole(other)).then_some(other)
+    }
+
+    /// Extends the span that starts at `slot` over its upper half, which is empty.
+    pub fn join(&mut self, slot: u16) {
+        let segment = self.words[self.index(slot)];
+        let order = segment.order();
+        self.set(SegmentId::first(slot), segment.with_order(order + 1));
+        self.spans[order as usize] -= 2;
+        self.spans[order as usize + 1] += 1;
+        if self.spans[self.shift as usize] == 0 {
+            self.words = self.words.iter().copied().step_by(2).collect();
+            self.shift += 1;
+        }
     }
 
     /// The number of keys in a slot that is split.
@@ -97,7 +171,7 @@ impl Directory {
         }
     }
 
-    /// Adds an empty segment to a slot of `keys` keys.
+    /// Adds an empty segment to a slot of `keys` keys, which is a span by itself.
     pub fn push(&mut self, slot: u16, keys: usize) {
         let index = self.split_index(slot).unwrap_or_else(|| {
             let word = &mut self.words[usize::from(slot)];
@@ -123,8 +197,13 @@ impl Directory {
     }
 
     #[inline]
+    fn index(&self, slot: u16) -> usize {
+        usize::from(slot) >> self.shift
+    }
+
+    #[inline]
     fn split_index(&self, slot: u16) -> Option<usize> {
-        let Segment(word) = self.words[usize::from(slot)];
+        let Segment(word) = self.words[self.index(slot)];
         (word & SPLIT != 0).then_some((word ^ SPLIT) as usize)
     }
 }

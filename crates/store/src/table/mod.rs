@@ -5,22 +5,22 @@
 
 mod cell;
 mod directory;
+mod resize;
 mod row;
 mod segment;
 mod walk;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 pub(crate) use cell::{Cell, tag_of};
 use directory::Directory;
+use resize::Address;
 pub(crate) use segment::SegmentId;
 use segment::{NEVER_MS, Segment};
 pub(crate) use walk::Hand;
 
 use crate::heap::{Handle, Heap};
-
-/// A slot gains a segment when it has this many keys for each, and loses one at a third of it.
-const SEGMENT_KEYS: usize = 128;
 
 /// What an item of `due` takes, in B-tree nodes that are two thirds full.
 const DUE_ITEM_BYTES: usize = size_of::<Due>() * 3 / 2;
@@ -63,7 +63,14 @@ impl Tables {
         self.keys
     }
 
-    pub fn keys_in(&self, slot: u16) -> usize {
+    /// The slots that have their keys together with `slot`.
+    #[inline]
+    pub fn span(&self, slot: u16) -> Range<u16> {
+        self.directory.span(slot)
+    }
+
+    #[inline]
+    pub fn keys_in_span(&self, slot: u16) -> usize {
         let only = || self.directory.segments(slot)[0].keys(&self.heap);
         self.directory.split_keys(slot).unwrap_or_else(only)
     }
@@ -113,18 +120,16 @@ impl Tables {
         }
     }
 
-    /// Adds a cell. `hash_of` gives the hash behind any cell, for when a segment is split.
+    /// Adds a cell. `addresses` tells where other cells belong, for when a segment is split.
     #[inline]
     pub fn insert(
         &mut self,
-        (slot, hash): (u16, u64),
+        (slot, hash): Address,
         cell: Cell,
         due_ms: Option<u64>,
-        hash_of: impl FnOnce(&[Cell]) -> Vec<u64>,
+        addresses: impl FnOnce(&[Cell]) -> Vec<Address>,
     ) {
-        if self.keys_in(slot) >= self.directory.segments(slot).len() * SEGMENT_KEYS {
-            self.split(slot, hash_of);
-        }
+        self.grow(slot, addresses);
         let (id, segment) = self.directory.locate(slot, hash);
         let keys = segment.keys(&self.heap) + 1;
         if segment.suits(keys) {
@@ -137,7 +142,7 @@ impl Tables {
         }
         self.keys += 1;
         self.directory.count(slot, 1);
-        due_ms.inspect(|&due_ms| self.expect_expiry(id, due_ms));
+        due_ms.inspect(|&due_ms| self.note_timed(id, cell, due_ms));
     }
 
     pub fn remove(&mut self, Spot { id, segment, index, .. }: Spot) {
@@ -150,10 +155,7 @@ impl Tables {
         }
         self.keys -= 1;
         self.directory.count(id.slot, -1);
-        let segments = self.directory.segments(id.slot).len();
-        if self.directory.split_keys(id.slot).is_some_and(|n| n * 3 < segments * SEGMENT_KEYS) {
-            self.merge(id.slot);
-        }
+        self.shrink(id.slot);
     }
 
     /// The segments in which something may expire, the soonest first.
@@ -164,7 +166,7 @@ impl Tables {
     /// Notes that something at `spot` expires at `due_ms`.
     #[inline]
     pub fn expect_expiry_at(&mut self, spot: &Spot, due_ms: u64) {
-        self.expect_expiry(spot.id, due_ms);
+        self.note_timed(spot.id, spot.cell, due_ms);
     }
 
     /// Sets when the first thing in a segment expires.
@@ -172,7 +174,8 @@ impl Tables {
         let segment = self.directory.get(id);
         let due_ms = due_ms.map_or(NEVER_MS, |due_ms| due_ms.min(NEVER_MS - 1));
         let old_ms = segment.due_ms(&self.heap);
-        if segment != Segment::EMPTY && due_ms != old_ms {
+        if !segment.is_empty() && due_ms != old_ms {
+            let id = segment.own_id(id);
             segment.set_due_ms(&mut self.heap, due_ms);
             self.due.remove(&(old_ms, id));
             self.due.extend((due_ms != NEVER_MS).then_some((due_ms, id)));
@@ -199,6 +202,15 @@ impl Tables {
     }
 
     #[inline]
+    fn note_timed(&mut self, id: SegmentId, cell: Cell, due_ms: u64) {
+        let segment = self.directory.get(id);
+        if cell.is_volatile() && !segment.is_volatile() {
+            self.directory.set(id, segment.with_volatile(true));
+        }
+        self.expect_expiry(id, due_ms);
+    }
+
+    #[inline]
     fn expect_expiry(&mut self, id: SegmentId, due_ms: u64) {
         if due_ms.min(NEVER_MS - 1) < self.directory.get(id).due_ms(&self.heap) {
             self.set_due(id, Some(due_ms));
@@ -208,53 +220,15 @@ impl Tables {
     /// Replaces a segment with one of the right size for its cells after `change`.
     fn rebuild(&mut self, id: SegmentId, change: impl FnOnce(&mut Vec<Cell>)) {
         let old = self.directory.get(id);
-        let due_ms = old.due_ms(&self.heap);
+        let (id, due_ms) = (old.own_id(id), old.due_ms(&self.heap));
         self.cells.clear();
         self.cells.extend(row::cells(old.row(&self.heap)));
         change(&mut self.cells);
         old.free(&mut self.heap);
-        self.directory.set(id, Segment::build(&mut self.heap, id, &self.cells, due_ms));
+        let new = Segment::build(&mut self.heap, id, &self.cells, due_ms);
+        self.directory.set(id, new.with_order(old.order()));
         if self.cells.is_empty() && due_ms != NEVER_MS {
             self.due.remove(&(due_ms, id));
-        }
-    }
-
-    #[cold]
-    fn split(&mut self, slot: u16, hash_of: impl FnOnce(&[Cell]) -> Vec<u64>) {
-        let number = self.directory.segments(slot).len() as u32;
-        let parent = SegmentId { slot, number: directory::parent(number) };
-        self.directory.push(slot, self.keys_in(slot));
-        let new_bit = u64::from(number ^ parent.number);
-        self.transfer(parent, SegmentId { slot, number }, |cells| {
-            let mut hashes = hash_of(cells).into_iter();
-            cells.extract_if(.., |_| hashes.next().is_some_and(|h| h & new_bit != 0)).collect()
-        });
-    }
-
-    #[cold]
-    fn merge(&mut self, slot: u16) {
-        let number = self.directory.segments(slot).len() as u32 - 1;
-        let parent = SegmentId { slot, number: directory::parent(number) };
-        self.transfer(SegmentId { slot, number }, parent, |cells| cells.split_off(0));
-        self.directory.pop(slot);
-    }
-
-    /// Moves the cells that `take` takes to another segment.
-    fn transfer(
-        &mut self,
-        from: SegmentId,
-        to: SegmentId,
-        take: impl FnOnce(&mut Vec<Cell>) -> Vec<Cell>,
-    ) {
-        let due_ms = self.directory.get(from).due_ms(&self.heap);
-        let mut moved = Vec::new();
-        self.rebuild(from, |cells| moved = take(cells));
-        self.rebuild(to, |cells| {
-            cells.extend(&moved);
-            cells.sort_by_key(|cell| cell.tag());
-        });
-        if moved.iter().any(|cell| cell.is_timed()) {
-            self.expect_expiry(to, due_ms);
         }
     }
 }

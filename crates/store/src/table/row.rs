@@ -5,13 +5,13 @@
 //! left only where the row ends, so a search starts at home and nearly always ends on the same or
 //! the next cache line, for a missing key too.
 
-use super::Cell;
+use super::cell::{Cell, TAG_BITS};
 
 pub(super) type Row = [[u8; Cell::BYTES]];
 
 #[inline]
 pub(super) fn home(tag: u16, row_len: usize) -> usize {
-    (usize::from(tag) * row_len) >> u16::BITS
+    (usize::from(tag) * row_len) >> TAG_BITS
 }
 
 #[inline]
@@ -21,7 +21,7 @@ fn occupied(row: &Row, index: usize) -> Option<Cell> {
 
 /// Where the cells with `tag` start, or would start.
 #[inline(always)]
-fn seek(row: &Row, tag: u16) -> usize {
+pub(super) fn seek(row: &Row, tag: u16) -> usize {
     let mut index = home(tag, row.len());
     // A gap reads as tag 0, so it also stops the way left, unless `tag` is 0: whose home is 0.
     while index > 0 && Cell::from_bytes(row[index - 1]).tag() >= tag {

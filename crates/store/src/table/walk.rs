@@ -1,28 +1,29 @@
 //! Ways to go through a table: for SCAN, for the eviction hand, and at random.
 
 use super::directory::hash_mask;
-use super::{Cell, SegmentId, Tables, row};
+use super::{Cell, Segment, SegmentId, Tables, row};
 
-/// A position that goes round all cells. It may skip or repeat a few when a segment is rebuilt.
+/// A position that goes round all cells. It may skip or repeat a few when a segment is split or
+/// merged.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Hand {
     id: SegmentId,
-    index: usize,
+    tag: u16,
 }
 
-/// One step of a scan through a slot.
+/// One step of a scan through a span.
 pub(crate) struct ScanStep {
     pub id: SegmentId,
     /// Whether the segment has absorbed one that the scan has been through already.
     pub is_partly_seen: bool,
-    /// The next cursor, which is zero at the end of the slot.
+    /// The next cursor, which is zero at the end of the span.
     pub next: u32,
 }
 
 impl Tables {
-    /// The first slot from `slot` on that has keys.
+    /// The first slot from `slot` on whose span has keys.
     pub fn next_occupied(&self, slot: u16) -> Option<u16> {
-        self.directory.next_occupied(slot)
+        self.directory.next_slot(slot, |segment| !segment.is_empty())
     }
 
     /// The segment at `cursor`.
@@ -33,36 +34,49 @@ impl Tables {
         let mask = hash_mask(cursor, self.directory.segments(slot).len());
         ScanStep {
             id: SegmentId { slot, number: cursor & mask },
-            is_partly_seen: cursor & !mask != 0,
+            is_partly_seen: cursor & !mask != 0 || slot != self.span(slot).start,
             next: (cursor | !mask).reverse_bits().wrapping_add(1).reverse_bits(),
         }
     }
 
-    /// Moves `hand` over up to `count` cells, replacing each with what `visit` returns. Returns how
-    /// many it passed, which is less than `count` at the end of the table.
+    /// Moves `hand` over about `count` cells, replacing each with what `visit` returns. Returns
+    /// how many are left to pass at the end of the table.
+    ///
+    /// With `volatile_only`, only keys with a deadline count, and segments without any are skipped.
     #[inline]
     pub fn turn(
         &mut self,
         hand: &mut Hand,
-        count: usize,
+        mut count: usize,
+        volatile_only: bool,
         mut visit: impl FnMut(SegmentId, Cell) -> Cell,
     ) -> usize {
-        let mut passed = 0;
+        let is_wanted = |it: Segment| if volatile_only { it.is_volatile() } else { !it.is_empty() };
         loop {
-            let row = self.directory.get(hand.id).row_mut(&mut self.heap);
-            for bytes in row.iter_mut().skip(hand.index) {
-                if passed == count {
-                    return passed;
-                }
-                hand.index += 1;
+            let segment = self.directory.get(hand.id);
+            let row = segment.row_mut(&mut self.heap);
+            let start = row::seek(row, hand.tag);
+            for bytes in &mut row[start..] {
                 let cell = Cell::from_bytes(*bytes);
                 if !cell.is_empty() {
+                    if count == 0 && cell.tag() >= hand.tag {
+                        return 0;
+                    }
                     *bytes = visit(hand.id, cell).to_bytes();
-                    passed += 1;
+                    hand.tag = cell.tag() + 1;
+                    count = count.saturating_sub(usize::from(!volatile_only || cell.is_volatile()));
                 }
             }
-            let Some(id) = self.next_segment(hand.id) else { return passed };
-            *hand = Hand { id, index: 0 };
+            if volatile_only && segment.is_volatile() && !row::cells(row).any(Cell::is_volatile) {
+                self.directory.set(hand.id, segment.with_volatile(false));
+                // This bounds the work when many keys have lost their deadlines.
+                count = count.saturating_sub(1);
+            }
+            if count == 0 {
+                return 0;
+            }
+            let Some(id) = self.next_segment(hand.id, is_wanted) else { return count };
+            *hand = Hand { id, tag: 0 };
         }
     }
 
@@ -75,10 +89,14 @@ impl Tables {
         row::cells(segment.row(&self.heap)).nth(rng.usize(..segment.keys(&self.heap)))
     }
 
-    fn next_segment(&self, SegmentId { slot, number }: SegmentId) -> Option<SegmentId> {
-        if (number as usize + 1) < self.directory.segments(slot).len() {
-            return Some(SegmentId { slot, number: number + 1 });
-        }
-        self.next_occupied(slot + 1).map(|slot| SegmentId { slot, number: 0 })
+    #[inline]
+    fn next_segment(&self, id: SegmentId, wanted: impl Fn(Segment) -> bool) -> Option<SegmentId> {
+        let first_in = |slot, from: usize| {
+            let skipped =
+                self.directory.segments(slot).get(from..)?.iter().position(|&s| wanted(s));
+            Some(SegmentId { slot, number: (from + skipped?) as u32 })
+        };
+        first_in(id.slot, id.number as usize + 1)
+            .or_else(|| first_in(self.directory.next_slot(self.span(id.slot).end, &wanted)?, 0))
     }
 }

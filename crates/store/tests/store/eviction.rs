@@ -1,8 +1,7 @@
+use hotslot_collections::hash::Hash;
 use hotslot_store::{Policy, Rank};
 
-use crate::Fixture;
-
-const MB: usize = 1024 * 1024;
+use crate::{Fixture, MB, SET};
 
 fn all_keys(rank: Rank) -> Policy {
     Policy { rank, volatile_only: false }
@@ -12,21 +11,16 @@ fn volatile(rank: Rank) -> Policy {
     Policy { rank, volatile_only: true }
 }
 
-/// How many in 100 of the keys `prefix0`, `prefix1`, … are there.
-fn kept_in_100(fixture: &Fixture, prefix: &str, numbers: std::ops::Range<usize>) -> usize {
-    numbers.clone().filter(|n| fixture.has(&format!("{prefix}{n}"))).count() * 100 / numbers.len()
-}
-
 #[test]
-fn three_megabytes_hold_eighteen_thousand_values() {
+fn three_megabytes_hold_twenty_thousand_values() {
     for (cores, prefix) in [(1, "key:"), (2, "key:"), (2, "{tag}")] {
         let fixture = Fixture::limited(cores, 3 * MB, all_keys(Rank::Recency));
         for n in 0..40_000 {
             assert!(fixture.set(&format!("{prefix}{n}"), 100, None));
             assert!(fixture.store.used_bytes() <= 3 * MB);
         }
-        assert!(fixture.keys() >= 18_000, "{} keys", fixture.keys());
-        assert!(kept_in_100(&fixture, prefix, 35_000..40_000) >= 99);
+        assert!(fixture.keys() >= 20_000, "{} keys", fixture.keys());
+        assert!(fixture.kept_in_100(prefix, 35_000..40_000) >= 99);
     }
 }
 
@@ -38,7 +32,7 @@ fn hot_keys_kept_in_100(policy: Policy, use_hot: fn(&Fixture, &str) -> bool) -> 
         assert!(fixture.set(&format!("cold{n}"), 100, Some(60_000)));
         use_hot(&fixture, &format!("hot{}", n % 200));
     }
-    kept_in_100(&fixture, "hot", 0..200)
+    fixture.kept_in_100("hot", 0..200)
 }
 
 #[test]
@@ -63,7 +57,7 @@ fn frequency_outlasts_a_scan_and_recency_does_not() {
         (0..200).for_each(|n| assert!(fixture.set(&format!("hot{n}"), 100, None)));
         (0..10_000).for_each(|n| assert!(fixture.get(&format!("hot{}", n % 200))));
         (0..6000).for_each(|n| assert!(fixture.set(&format!("scan{n}"), 100, None)));
-        kept_in_100(&fixture, "hot", 0..200)
+        fixture.kept_in_100("hot", 0..200)
     };
     assert!(kept(Rank::Frequency) >= 95 && kept(Rank::Recency) <= 5);
 }
@@ -74,17 +68,70 @@ fn volatile_policies_spare_keys_without_a_deadline() {
         let fixture = Fixture::limited(2, MB / 2, volatile(rank));
         (0..500).for_each(|n| assert!(fixture.set(&format!("timed{n}"), 100, Some(60_000))));
         let written = (0..).take_while(|n| fixture.set(&format!("kept{n}"), 100, None)).count();
-        assert_eq!(kept_in_100(&fixture, "kept", 0..written), 100);
+        assert_eq!(fixture.kept_in_100("kept", 0..written), 100);
         assert_eq!(fixture.keys(), written, "{rank:?} refused a write too soon");
     }
 }
 
 #[test]
-fn volatile_ttl_takes_the_soonest_deadline() {
-    let fixture = Fixture::limited(1, MB / 2, volatile(Rank::Deadline));
-    (0..4000).for_each(|n| assert!(fixture.set(&format!("k{n}"), 100, Some(100_000 - n))));
-    let kept = fixture.keys();
-    assert!(kept < 4000 && kept_in_100(&fixture, "k", 0..kept - 50) == 100);
+fn volatile_policies_find_the_few_keys_with_a_deadline() {
+    for rank in [Rank::Recency, Rank::Deadline] {
+        let fixture = Fixture::new(1);
+        for n in 0..3000 {
+            let expire_a_field = |hash: &mut hotslot_store::Editor<Hash>| {
+                hash.insert(b"field", b"value");
+                hash.set_deadline(b"field", Some(fixture.now_ms + 1000));
+            };
+            let key = format!("hash{n}");
+            fixture.keyspace().edit_or_create(key.as_bytes(), SET, expire_a_field).unwrap();
+            assert!(fixture.set(&format!("once{n}"), 10, Some(60_000)));
+            assert!(fixture.keyspace().set_deadline(format!("once{n}").as_bytes(), None));
+        }
+        fixture.store.configure(Some(fixture.store.used_bytes() + 10_000), volatile(rank));
+        (0..1000).for_each(|n| assert!(fixture.set(&format!("timed{n}"), 1000, Some(60_000))));
+        assert_eq!(fixture.kept_in_100("hash", 0..3000), 100);
+        assert_eq!(fixture.kept_in_100("once", 0..3000), 100);
+    }
+}
+
+#[test]
+fn volatile_ttl_takes_near_deadlines() {
+    for cores in [1, 2] {
+        let fixture = Fixture::limited(cores, MB / 2, volatile(Rank::Deadline));
+        // The keys are numbered by deadline, and written in another order.
+        for n in (0..6000).map(|n| n * 1999 % 6000) {
+            assert!(fixture.set(&format!("k{n}"), 100, Some(100_000 + n)));
+        }
+        assert!(fixture.kept_in_100("k", 0..1500) <= 10);
+        assert_eq!(fixture.kept_in_100("k", 3000..6000), 100);
+    }
+}
+
+#[test]
+fn a_hot_database_or_hash_tag_is_spared() {
+    for (cores, hot_db, hot) in [(1, 1, "hot"), (1, 0, "{tag}"), (2, 0, "{tag}")] {
+        let mut fixture = Fixture::limited(cores, MB / 2, all_keys(Rank::Recency));
+        fixture.db = hot_db;
+        (0..1500).for_each(|n| assert!(fixture.set(&format!("{hot}{n}"), 100, None)));
+        for n in 0..8000 {
+            fixture.db = 0;
+            assert!(fixture.set(&format!("cold{n}"), 100, None));
+            fixture.db = hot_db;
+            (0..4).for_each(|more| _ = fixture.get(&format!("{hot}{}", (4 * n + more) % 1500)));
+        }
+        let kept = fixture.kept_in_100(hot, 0..1500);
+        assert!(kept >= 97, "{kept} of {hot} on {cores} cores");
+    }
+}
+
+#[test]
+fn a_lowered_limit_is_met_by_upkeep() {
+    let fixture = Fixture::new(2);
+    (0..20_000).for_each(|n| assert!(fixture.set(&format!("k{n}"), 100, None)));
+    fixture.store.configure(Some(MB), Policy::default());
+    assert!(fixture.set("new", 100, None) && fixture.store.used_bytes() > 2 * MB);
+    fixture.upkeep();
+    assert!((MB * 99 / 100..=MB).contains(&fixture.store.used_bytes()));
 }
 
 #[test]

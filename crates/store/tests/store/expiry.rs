@@ -34,14 +34,14 @@ fn a_deadline_that_was_put_off_is_kept() {
 
 #[test]
 fn expired_keys_go_before_any_live_one() {
-    for cores in [1, 2] {
+    for cores in [1, 2, 8] {
         let mut fixture = Fixture::new(cores);
-        (0..2000).for_each(|n| assert!(fixture.set(&format!("{{a}}live{n}"), 100, None)));
-        (0..2000).for_each(|n| assert!(fixture.set(&format!("{{b}}brief{n}"), 100, Some(5))));
+        (0..2000).for_each(|n| assert!(fixture.set(&format!("live{n}"), 100, None)));
+        (0..2000).for_each(|n| assert!(fixture.set(&format!("{{a}}brief{n}"), 100, Some(5))));
         let policy = Policy { rank: Rank::Recency, volatile_only: false };
         fixture.store.configure(Some(fixture.store.used_bytes()), policy);
         fixture.now_ms += 6;
-        (0..1000).for_each(|n| assert!(fixture.set(&format!("{{a}}new{n}"), 100, None)));
+        (0..1000).for_each(|n| assert!(fixture.set(&format!("new{n}"), 100, None)));
         let stats = fixture.keyspace().stats();
         assert_eq!(stats.evicted_keys, 0);
         assert!(stats.expired_keys > 800);

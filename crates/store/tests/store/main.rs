@@ -7,10 +7,14 @@ use hotslot_store::{
     Store, Upheaval, Value,
 };
 
+mod adaptive;
 mod eviction;
 mod expiry;
 mod memory;
 mod model;
+mod usage;
+
+const MB: usize = 1024 * 1024;
 
 const SET: Event = Event::new(Class::String, "set");
 
@@ -32,13 +36,15 @@ struct Fixture {
     now_ms: u64,
     recorder: Arc<Recorder>,
     interest: Interest,
+    /// The database that keys are in.
+    db: u8,
 }
 
 impl Fixture {
     fn new(cores: usize) -> Self {
         let (recorder, interest) = (Arc::<Recorder>::default(), Interest::default());
         let store = Store::new(cores, recorder.clone(), interest.clone());
-        Self { store, now_ms: 1_700_000_000_000, recorder, interest }
+        Self { store, now_ms: 1_700_000_000_000, recorder, interest, db: 0 }
     }
 
     fn limited(cores: usize, limit_bytes: usize, policy: Policy) -> Self {
@@ -50,6 +56,7 @@ impl Fixture {
     fn keyspace(&self) -> Keyspace<'_> {
         let mut keyspace = Keyspace::new(&self.store, self.now_ms, 1);
         assert!(keyspace.acquire(self.store.all_shards()));
+        keyspace.db = self.db;
         keyspace
     }
 
@@ -73,11 +80,16 @@ impl Fixture {
     }
 
     fn has(&self, key: &str) -> bool {
-        self.keyspace().holds(0, key.as_bytes())
+        self.keyspace().holds(self.db, key.as_bytes())
+    }
+
+    /// How many in 100 of the keys `prefix0`, `prefix1`, … are there.
+    fn kept_in_100(&self, prefix: &str, numbers: std::ops::Range<usize>) -> usize {
+        numbers.clone().filter(|n| self.has(&format!("{prefix}{n}"))).count() * 100 / numbers.len()
     }
 
     fn keys(&self) -> usize {
-        self.keyspace().size(0).keys
+        self.keyspace().size(self.db).keys
     }
 
     fn upkeep(&self) {

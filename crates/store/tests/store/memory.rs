@@ -26,6 +26,19 @@ fn writers_compact_when_sizes_drift_and_upkeep_never_runs() {
 }
 
 #[test]
+fn a_key_takes_little_table_however_few_there_are() {
+    for cores in [1, 2] {
+        let fixture = Fixture::new(cores);
+        for n in 1..=20_000 {
+            assert!(fixture.set(&format!("key:{n}"), 10, Some(1000)));
+            if n % 1000 == 0 {
+                assert!(fixture.keyspace().memory().tables <= 14 * n, "{n} keys");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_flush_returns_the_count_to_zero() {
     let fixture = Fixture::new(2);
     (0..500).for_each(|n| assert!(fixture.set(&format!("key:{n}"), n * 50, Some(1000))));

@@ -138,12 +138,15 @@ impl Trial {
         assert_eq!((size.keys, size.expiring), (self.model.len(), expiring));
         let in_slot = self.model.keys().filter(|key| slot_of(key) == slot_of(b"0")).count();
         assert_eq!(keyspace.count_in_slot(slot_of(b"0")), in_slot);
+        let mut shown = 0;
+        keyspace.scan_slot(slot_of(b"0"), usize::MAX, |_| shown += 1);
+        assert_eq!(shown, in_slot);
     }
 }
 
 proptest! {
     #![proptest_config(Config {
-        cases: 8,
+        cases: 10,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         max_shrink_iters: 0,
@@ -154,7 +157,7 @@ proptest! {
     fn the_store_is_a_map(
         seed: u64,
         cores in 1..=2_usize,
-        tags in prop::sample::select(&[1, 1, 3, 200][..]),
+        tags in prop::sample::select(&[1, 3, 40, 3000][..]),
     ) {
         let (fixture, rng) = (Fixture::new(cores), fastrand::Rng::with_seed(seed));
         let (model, scan) = Default::default();
