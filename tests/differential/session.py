@@ -72,9 +72,11 @@ def _inspect_key(connection: Connection, key: bytes) -> list[Step]:
 
 
 def _frames(connection: Connection, step: Step) -> Reply:
-    """All that has come since the last step, up to the answer to a PING sent after this one."""
-    connection.send(step.command, (b"PING", END_OF_FRAMES))
+    """All that has come since the last step, up to the answers to PINGs sent after this one."""
     frames = []
-    while END_OF_FRAMES not in (frame := connection.read()).encode():
-        frames.append(frame)
+    # Valkey sends broadcast invalidations after the whole pipeline, so it takes a second round.
+    for commands in ([step.command], []):
+        connection.send(*commands, (b"PING", END_OF_FRAMES))
+        while END_OF_FRAMES not in (frame := connection.read()).encode():
+            frames.append(frame)
     return Reply("*", b"", tuple(frames))

@@ -26,7 +26,9 @@ RULES: Rules = {
         for line in module.FAMILY.commands.strip().splitlines()
         if not any(word in line for word in UNHEARD)
     ),
-    "classes": one_of("KEA", "KEA", "KA", "EA", "EAn", "Eg$", "Klshz", "Et", "A", "", "junk"),
+    # Not "EAn": Valkey loses the "n" beside an "A" when a later CONFIG SET fails.
+    "with_new": one_of("Eg$lshzxetn"),
+    "classes": one_of("KEA", "KEA", "KA", "EA", "Egn", "Eg$", "Klshz", "Et", "A", "", "junk"),
 }
 
 FAMILY = Family(
@@ -35,7 +37,7 @@ FAMILY = Family(
     opening="""
         fill_string ; fill_list ; fill_set ; fill_zset ; fill_hash ; \
             XGROUP CREATE feed 'g' 0 MKSTREAM ; GEOADD geo (near_lon near_lat old)... ; \
-            CONFIG SET 'notify-keyspace-events' ('EA'|'KEA'|'EAn') ; \
+            CONFIG SET 'notify-keyspace-events' ('EA'|'KEA'|with_new) ; \
             @listener PSUBSCRIBE '__key*'
     """,
     commands="""

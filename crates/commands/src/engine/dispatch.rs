@@ -48,12 +48,13 @@ pub(super) fn dispatch<'a>(cx: &mut Context<'a>, call: Call<'a>) -> Result<(), W
 #[inline(always)]
 fn attempt<'a>(cx: &mut Context<'a>, call: Call<'a>) -> Result<(), Stop> {
     let command = vet(cx, &call)?;
+    route(cx, command, &call)?;
     prepare(cx, cx.needs(command, &call))?;
     perform(cx, command, call, command.flags);
     Ok(())
 }
 
-/// Checks that this client may send the request, and to this node.
+/// Checks that this client may send the request.
 #[inline(always)]
 pub(super) fn vet(cx: &Context<'_>, call: &Call<'_>) -> Outcome<&'static Command> {
     let command = checked(call.command, call.args)?;
@@ -63,10 +64,15 @@ pub(super) fn vet(cx: &Context<'_>, call: &Call<'_>) -> Outcome<&'static Command
     {
         return Err(Error::new("NOAUTH Authentication required."));
     }
+    Ok(command)
+}
+
+/// Checks that the request is for this node, and that the node can take it.
+#[inline(always)]
+pub(super) fn route(cx: &Context<'_>, command: &Command, call: &Call<'_>) -> Outcome {
     let port = cx.session.client.port;
     cx.topology.route(port, call.keys.iter().map(|wanted| wanted.key.slot()))?;
-    cx.server.scripting.slow.check_not_busy(command)?;
-    Ok(command)
+    cx.server.scripting.slow.check_not_busy(command)
 }
 
 #[inline(always)]

@@ -2,7 +2,9 @@
 
 use super::activity::Modes;
 use super::batch::Call;
-use super::dispatch::{Needs, Stop, conclude, ensure_room, perform, prepare, vet, wait_out_pause};
+use super::dispatch::{
+    Needs, Stop, conclude, ensure_room, perform, prepare, route, vet, wait_out_pause,
+};
 use super::{Context, Wait};
 use crate::error::{Error, Outcome};
 use crate::table::{Command, Flags};
@@ -34,6 +36,11 @@ pub(super) fn dispatch<'a>(cx: &mut Context<'a>, call: Call<'a>) -> Result<(), W
 
 fn attempt<'a>(cx: &mut Context<'a>, call: Call<'a>) -> Result<(), Stop> {
     let command = vet(cx, &call)?;
+    if cx.session.transaction.is_some() && command.flags.contains(Flags::NO_MULTI) {
+        let text = format!("ERR Command '{}' not allowed inside a transaction", command.name);
+        return Err(Error::from(text).into());
+    }
+    route(cx, command, &call)?;
     check_allowed(cx, command)?;
     let needs = match &cx.session.transaction {
         Some(_) if command.name == "exec" => needs_of_exec(cx)?,
@@ -51,9 +58,7 @@ fn attempt<'a>(cx: &mut Context<'a>, call: Call<'a>) -> Result<(), Stop> {
 
 fn check_allowed(cx: &Context<'_>, command: &Command) -> Outcome {
     let (modes, Command { name, flags, .. }) = (cx.session.client.activity.modes(), command);
-    if modes.contains(Modes::MULTI) && flags.contains(Flags::NO_MULTI) {
-        Err(format!("ERR Command '{name}' not allowed inside a transaction").into())
-    } else if cx.only_listens() && !flags.contains(Flags::WHILE_SUBSCRIBED) {
+    if cx.only_listens() && !flags.contains(Flags::WHILE_SUBSCRIBED) {
         Err(Error::from(format!(
             "ERR Can't execute '{name}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / \
              RESET are allowed in this context"

@@ -76,12 +76,14 @@ impl Session {
 }
 
 impl Context<'_> {
-    /// Adds a request to the client's transaction.
+    /// Adds a request to the client's transaction, unless that can no longer run.
     pub(super) fn enqueue(&mut self, command: &'static Command, call: &Call<'_>) -> Outcome {
         const TOO_LARGE: Error =
             Error::new("ERR the transaction is larger than client-query-buffer-limit");
         let needs = self.needs(command, call);
-        if let Some(transaction) = self.session.transaction.as_mut().filter(|it| !it.is_aborted) {
+        let may_run = self.session.watched.as_ref().is_none_or(|watched| !watched.is_broken());
+        let transaction = self.session.transaction.as_mut();
+        if let Some(transaction) = transaction.filter(|it| may_run && !it.is_aborted) {
             if transaction.heap_bytes() + call.bytes > self.settings.client_query_buffer_limit {
                 return Err(TOO_LARGE);
             }

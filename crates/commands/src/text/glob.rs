@@ -6,6 +6,11 @@ pub(crate) fn matches(pattern: &[u8], text: &[u8]) -> bool {
     matches_folded(pattern, text, |byte| byte)
 }
 
+/// For channels, where not even `*` matches the empty name.
+pub(crate) fn matches_channel(pattern: &[u8], channel: &[u8]) -> bool {
+    pattern.is_empty() == channel.is_empty() && matches(pattern, channel)
+}
+
 pub(crate) fn matches_any_case(pattern: &[u8], text: &[u8]) -> bool {
     matches_folded(pattern, text, |byte| byte.to_ascii_lowercase())
 }

@@ -10,7 +10,7 @@ mod time;
 use std::ops::{Deref, RangeInclusive};
 
 pub(crate) use extended::Extended;
-pub(crate) use glob::{matches, matches_any_case};
+pub(crate) use glob::{matches, matches_any_case, matches_channel};
 use hotslot_resp::parse_i64;
 pub(crate) use picks::Picks;
 pub(crate) use scan::ScanOptions;

@@ -124,6 +124,9 @@ impl Blocked {
 
     /// Has each ready key served by its first waiter, for when no command is about to do that.
     pub fn nudge(&self) {
+        if !self.has_ready() {
+            return;
+        }
         let keys: Vec<_> = self.ready.lock().iter().map(|it| (it.db, it.key.clone())).collect();
         for (db, key) in keys {
             self.queues.read(&key, |queue| {

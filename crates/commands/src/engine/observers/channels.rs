@@ -64,7 +64,7 @@ impl Channels {
         let post = |all: &Subscribers| post(all, &[b"message", channel, message]);
         let mut count = self.of(Audience::Channel).read(channel, post).unwrap_or(0);
         self.of(Audience::Pattern).each(|pattern, all| {
-            if text::matches(pattern, channel) {
+            if text::matches_channel(pattern, channel) {
                 count += self::post(all, &[b"pmessage", pattern, channel, message]);
             }
         });

@@ -63,6 +63,8 @@ impl Tracker {
     }
 }
 
+type Listeners = Vec<Arc<Client>>;
+
 #[derive(Default)]
 pub(crate) struct Tracking {
     /// The readers of each key, in any database, by their addresses.
@@ -70,7 +72,7 @@ pub(crate) struct Tracking {
     /// The connected clients that have ever tracked, and so may be among the readers.
     clients: RwLock<BTreeMap<u64, (Arc<Client>, InterestGuard)>>,
     /// Those in broadcast mode, by prefix.
-    listeners: RwLock<BTreeMap<Box<[u8]>, Vec<Arc<Client>>>>,
+    listeners: RwLock<BTreeMap<Box<[u8]>, Listeners>>,
     has_listeners: AtomicBool,
 }
 

@@ -57,6 +57,12 @@ pub(crate) struct Watched {
     _interest: InterestGuard,
 }
 
+impl Watched {
+    pub fn is_broken(&self) -> bool {
+        self.is_broken.load(Ordering::Relaxed)
+    }
+}
+
 impl Context<'_> {
     /// Watches a key whose shard is held.
     pub fn watch(&mut self, key: &[u8]) {
@@ -91,7 +97,7 @@ impl Context<'_> {
             self.keyspace.current(key);
         }
         self.keyspace.db = own_db;
-        watched.is_broken.load(Ordering::Relaxed)
+        watched.is_broken()
     }
 }
 

@@ -61,8 +61,13 @@ fn reply(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     Ok(())
 }
 
+/// The word after a subcommand's one argument. As in Valkey, several count as none.
+fn option<'a>(args: Args<'a>) -> Option<&'a [u8]> {
+    text::optional(&args[3..]).unwrap_or_default()
+}
+
 fn pause(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
-    let holds_all = match text::optional(&args[3..])?.map(upper).as_deref() {
+    let holds_all = match option(args).map(upper).as_deref() {
         None | Some(b"ALL") => true,
         Some(b"WRITE") => false,
         Some(_) => return Err(Error::new("ERR CLIENT PAUSE mode must be WRITE or ALL")),
@@ -84,7 +89,7 @@ fn unpause(cx: &mut Context<'_>, _: Args<'_>) -> Outcome {
 }
 
 fn unblock(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
-    let error = match text::optional(&args[3..])?.map(upper).as_deref() {
+    let error = match option(args).map(upper).as_deref() {
         None | Some(b"TIMEOUT") => None,
         Some(b"ERROR") => Some(Error::new("UNBLOCKED client unblocked via CLIENT UNBLOCK")),
         Some(_) => return Err(Error::new("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")),

@@ -80,9 +80,34 @@ fn rename_key(cx: &mut Context<'_>, from: &[u8], to: &[u8], replace: bool) -> Ou
     if from == to || !replace && cx.keyspace.current(to).is_some() {
         return Ok(false);
     }
-    let (value, deadline_ms) = cx.keyspace.take(from, RENAME_FROM).ok_or(Error::NO_SUCH_KEY)?;
-    cx.keyspace.set(to, value, deadline_ms.into(), RENAME_TO);
-    Ok(true)
+    Ok(transfer(cx, from, cx.keyspace.db, to, [RENAME_FROM, RENAME_TO]))
+}
+
+/// Moves a value to a key of database `db`. Returns whether there was one.
+fn transfer(cx: &mut Context<'_>, from: &[u8], db: u8, to: &[u8], events: [Event; 2]) -> bool {
+    let Some((value, deadline_ms)) = cx.keyspace.take(from, Event::UNANNOUNCED) else {
+        return false;
+    };
+    // Clients hear of the new key first.
+    create(cx, db, to, value, deadline_ms, Event::UNANNOUNCED);
+    cx.keyspace.announce(from, events[0]);
+    in_database(cx, db, |cx| cx.keyspace.announce(to, events[1]));
+    true
+}
+
+/// Makes a key in database `db`, which counts as new even if it replaces one.
+fn create(
+    cx: &mut Context<'_>,
+    db: u8,
+    key: &[u8],
+    value: Value<'_>,
+    deadline_ms: Option<u64>,
+    event: Event,
+) {
+    in_database(cx, db, |cx| {
+        cx.keyspace.remove(key, Event::UNANNOUNCED);
+        cx.keyspace.set(key, value, deadline_ms.into(), event);
+    });
 }
 
 fn rename(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
@@ -127,7 +152,7 @@ fn copy(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     let copy = source.map(|entry| (entry.to_value(), entry.deadline_ms()));
     cx.out.flag(copy.is_some());
     if let Some((value, deadline_ms)) = copy {
-        in_database(cx, db, |cx| cx.keyspace.set(to, value, deadline_ms.into(), COPY_TO));
+        create(cx, db, to, value, deadline_ms, COPY_TO);
     }
     Ok(())
 }
@@ -143,11 +168,8 @@ fn move_key(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     if db == cx.keyspace.db {
         return Err(SAME_KEY);
     }
-    let taken =
-        (replace || is_free(cx, db, key)).then(|| cx.keyspace.take(key, MOVE_FROM)).flatten();
-    cx.out.flag(taken.is_some());
-    if let Some((value, deadline_ms)) = taken {
-        in_database(cx, db, |cx| cx.keyspace.set(key, value, deadline_ms.into(), MOVE_TO));
-    }
+    let is_wanted = replace || is_free(cx, db, key);
+    let is_moved = is_wanted && transfer(cx, key, db, key, [MOVE_FROM, MOVE_TO]);
+    cx.out.flag(is_moved);
     Ok(())
 }

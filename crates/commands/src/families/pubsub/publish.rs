@@ -52,7 +52,7 @@ fn channels(cx: &mut Context<'_>, args: Args<'_>, audience: Audience) -> Outcome
     })?;
     let (start, mut count) = (cx.out.mark(), 0);
     cx.server.observers.channels.each_name(audience, |name| {
-        if pattern.is_none_or(|pattern| text::matches(pattern, name)) {
+        if pattern.is_none_or(|pattern| text::matches_channel(pattern, name)) {
             cx.out.bulk(name);
             count += 1;
         }

@@ -67,6 +67,17 @@ fn keyspace_events_follow_the_setting() {
 }
 
 #[test]
+fn a_renamed_key_is_new_even_where_it_replaces_one() {
+    Node::new(&[("notify-keyspace-events", "Kgn")]).check(
+        "b: MSET k 1 l 2 => OK
+         a: PSUBSCRIBE * => ['psubscribe', '*', 1]
+         b: PUBLISH '' m => 0
+         b: RENAME k l   => OK
+         a: => ['pmessage', '*', '__keyspace@0__:l', 'new'] | ['pmessage', '*', '__keyspace@0__:k', 'rename_from'] | ['pmessage', '*', '__keyspace@0__:l', 'rename_to']",
+    );
+}
+
+#[test]
 fn a_subscriber_that_falls_behind_is_closed() {
     let node = Node::new(&[("client-output-buffer-limit", "pubsub 1kb 0 0")]);
     let (mut subscriber, mut publisher) = (node.client(), node.client());
