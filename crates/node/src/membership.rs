@@ -125,7 +125,7 @@ mod tests {
             Arc::new(ClusterMap { groups: [(0, Group { primary })].into(), ..Default::default() })
         };
         for (next_primary, kept) in [(me, true), (NodeId::from(2), false)] {
-            let host = Process::new(watch::Sender::new(false));
+            let host = Process::new(watch::Sender::new(false), Arc::default());
             let server = Server::new(Settings::default(), Box::new(host));
             let mut keyspace = Keyspace::new(server.store(), 0, 0);
             assert!(keyspace.acquire(server.store().all_shards()));
