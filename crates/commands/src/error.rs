@@ -40,6 +40,12 @@ impl Error {
         format!("ERR wrong number of arguments for '{command_name}' command").into()
     }
 
+    /// For arguments that suit a subcommand's arity, but not its syntax.
+    pub fn bad_subcommand(args: &[&[u8]]) -> Self {
+        let advice = format!("'. Try {} HELP.", args[0].to_ascii_uppercase().escape_ascii());
+        Self::quoting("ERR unknown subcommand or wrong number of arguments for '", args[1], &advice)
+    }
+
     pub fn text(&self) -> &[u8] {
         &self.0
     }

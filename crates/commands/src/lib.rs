@@ -27,6 +27,8 @@ mod prelude {
 
     pub(crate) use crate::engine::Context;
     pub(crate) use crate::error::{Error, Outcome};
-    pub(crate) use crate::table::{Acl, Args, Command, Family, Flags, KeyUse, Keys, Scope};
+    pub(crate) use crate::table::{
+        Acl, Args, Command, Family, Flags, KeyUse, Keys, Merge, Scope, Spread,
+    };
     pub(crate) use crate::text::{self, Words, upper};
 }

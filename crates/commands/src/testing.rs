@@ -39,6 +39,7 @@ pub(crate) fn peer(id: &str, slots: &[RangeInclusive<u16>]) -> Peer {
         external: Some(Endpoint { host: format!("outside-{id}"), port: 7001 }),
         grpc_port: 8379,
         is_up: true,
+        group: slots.first().map(|run| *run.start()),
         epoch: 1,
         slots: slots.to_vec(),
     }

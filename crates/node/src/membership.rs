@@ -103,6 +103,7 @@ fn topology(map: &ClusterMap, me: NodeId) -> Topology {
             external: external.map(|at| Endpoint { host: at.host, port: at.cluster_port }),
             grpc_port,
             is_up: member.up,
+            group: map.group_of(id),
             epoch: map.slots_of(id).map(|run| run.epoch).max().unwrap_or(0),
             slots: map.slots_of(id).map(|run| run.first..=run.last).collect(),
         }

@@ -41,6 +41,8 @@ pub struct Event {
     pub class: Class,
     /// Its name as a keyspace event.
     pub name: &'static str,
+    /// Whether it concerns only a value's bookkeeping, which WATCH and cached copies ignore.
+    pub is_bookkeeping: bool,
 }
 
 impl Event {
@@ -65,7 +67,13 @@ impl Event {
 
     /// An event of a command.
     pub const fn new(class: Class, name: &'static str) -> Self {
-        Self { class, name }
+        Self { class, name, is_bookkeeping: false }
+    }
+
+    /// The same event, for a change such as that of a stream's consumer groups.
+    #[must_use]
+    pub const fn bookkeeping(self) -> Self {
+        Self { is_bookkeeping: true, ..self }
     }
 }
 

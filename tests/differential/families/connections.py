@@ -18,6 +18,8 @@ FAMILY = Family(
         CLIENT (NO-EVICT|NO-TOUCH) (ON|OFF|MAYBE)
         CLIENT (UNBLOCK 999999999 [TIMEOUT|ERROR]|KILL ID (999999999|0|'abc')|UNPAUSE|NOSUCH)
         (RESET|READONLY|READWRITE)
+        (WAIT (0|1|-1|'abc') (1|-1|'1.5')|WAITAOF (0|0|1|2) (0|1|-1) (1|-1|'abc')) ;
+        ACL (WHOAMI|USERS|CAT ['nosuch']|GENPASS (0|4097|'abc')) ;
         NOSUCHCOMMAND [value...]
         3: COMMAND GETKEYS exact ;
         COMMAND GETKEYS (EVAL 'return 1' #key|ZUNIONSTORE key #key|SORT key STORE key|PING|NOSUCH) ;

@@ -22,6 +22,9 @@ pub struct Client {
     pub(crate) active_ms: Counter,
     /// The memory that its buffers held when it last had to wait.
     buffer_bytes: Counter,
+    /// The parts of that which held input and output.
+    pub(crate) input_bytes: Counter,
+    pub(crate) output_bytes: Counter,
     pub(crate) name: Mutex<Vec<u8>>,
     pub(crate) library_name: Mutex<Vec<u8>>,
     pub(crate) library_version: Mutex<Vec<u8>>,
@@ -52,6 +55,8 @@ impl Client {
             connected_ms: server.now_ms(),
             active_ms: Counter::default(),
             buffer_bytes: Counter::default(),
+            input_bytes: Counter::default(),
+            output_bytes: Counter::default(),
             name: Mutex::default(),
             library_name: Mutex::default(),
             library_version: Mutex::default(),

@@ -113,6 +113,8 @@ impl Connection {
         let client = &self.session.client;
         let mail_bytes = client.activity.mailbox.bytes();
         let output_bytes = self.out.copied_bytes() + mail_bytes;
+        client.input_bytes.set(input_bytes as u64);
+        client.output_bytes.set(output_bytes as u64);
         self.server.charge(client, input_bytes + self.session.heap_bytes() + output_bytes);
         if output_bytes > 0 || self.guard.deadline_ms.is_some() || client.activity.gets_mail() {
             let unsent_bytes = self.out.chunks().map(<[u8]>::len).sum::<usize>() + mail_bytes;

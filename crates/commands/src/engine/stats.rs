@@ -132,8 +132,7 @@ impl CoreStats {
     #[cold]
     pub fn count_error(&self, text: &[u8]) {
         let word = text.split(|&byte| byte == b' ').next().unwrap_or_default();
-        let is_code = (1..=MAX_ERROR_CODE_BYTES).contains(&word.len())
-            && word.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let is_code = (1..=MAX_ERROR_CODE_BYTES).contains(&word.len());
         let mut errors = self.errors.lock();
         let has_place = errors.len() < MAX_ERROR_CODES || errors.contains_key(word);
         let code = if is_code && has_place { word } else { b"ERR" };

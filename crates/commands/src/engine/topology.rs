@@ -54,6 +54,8 @@ pub struct Peer {
     pub grpc_port: u16,
     /// Whether the control plane hears from it.
     pub is_up: bool,
+    /// Its group, unless it is a spare.
+    pub group: Option<u16>,
     /// The highest epoch of its slots.
     pub epoch: u64,
     /// The slots that it serves, in order.

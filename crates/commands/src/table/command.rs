@@ -2,7 +2,7 @@
 
 use bitflags::bitflags;
 
-use super::Keys;
+use super::{Keys, Merge, Spread};
 use crate::engine::Context;
 use crate::error::Outcome;
 
@@ -81,6 +81,13 @@ bitflags! {
     }
 }
 
+impl Acl {
+    /// The category `name`, in any letter case.
+    pub fn named(name: &[u8]) -> Option<Self> {
+        Self::from_name(str::from_utf8(&crate::text::upper(name)).ok()?)
+    }
+}
+
 /// The shards that a command holds while it runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Scope {
@@ -113,6 +120,8 @@ pub(crate) struct Command {
     pub keys: &'static [Keys],
     pub scope: Scope,
     pub acl: Acl,
+    /// Set if it can concern more than one node.
+    pub spread: Option<(Spread, Merge)>,
     /// The arguments after the name, as `key [NX | XX] member [member ...]`.
     pub syntax: &'static str,
     pub summary: &'static str,
@@ -133,6 +142,7 @@ impl Command {
             keys: &[],
             scope: Scope::Keys,
             acl: Acl::empty(),
+            spread: None,
             syntax: "",
             summary: "",
             id: 0,
@@ -186,6 +196,10 @@ impl Command {
     /// Adds categories that follow neither from its flags nor from its family.
     pub const fn acl(self, acl: Acl) -> Self {
         Self { acl: self.acl.union(acl), ..self }
+    }
+
+    pub const fn spread(self, spread: Spread, merge: Merge) -> Self {
+        Self { spread: Some((spread, merge)), ..self }
     }
 
     pub const fn doc(self, syntax: &'static str, summary: &'static str) -> Self {

@@ -2,11 +2,15 @@
 
 mod command;
 mod keys;
+#[cfg(test)]
+mod listing;
+mod spread;
 
 use std::sync::LazyLock;
 
 pub(crate) use command::{Acl, Args, Command, Family, Flags, Handler, Scope};
 pub(crate) use keys::{KeyUse, Keys, Place};
+pub(crate) use spread::{Merge, Spread};
 
 use crate::engine::Context;
 use crate::error::{Error, Outcome};

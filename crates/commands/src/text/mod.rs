@@ -15,7 +15,7 @@ use hotslot_resp::parse_i64;
 pub(crate) use picks::Picks;
 pub(crate) use scan::ScanOptions;
 pub(crate) use sequence::{EndNames, Indices, MultiPop, at_least};
-pub(crate) use time::{ExpireConditions, TimeForm, timeout_ms};
+pub(crate) use time::{ExpireConditions, TimeForm, timeout_ms, whole_timeout_ms};
 
 use crate::error::{Error, Outcome};
 use crate::table::Args;

@@ -116,3 +116,13 @@ pub(crate) fn timeout_ms(cx: &Context<'_>, argument: &[u8]) -> Outcome<Option<u6
         _ => Err(Error::new("ERR timeout is out of range")),
     }
 }
+
+/// Like [`timeout_ms`], for an argument in whole milliseconds.
+pub(crate) fn whole_timeout_ms(cx: &Context<'_>, argument: &[u8]) -> Outcome<Option<u64>> {
+    match int(argument).map_err(|_| Error::new("ERR timeout is not an integer or out of range"))? {
+        0 => Ok(None),
+        ..0 => Err(Error::new("ERR timeout is negative")),
+        ms if ms.checked_add_unsigned(cx.now_ms()).is_some() => Ok(Some(ms.unsigned_abs())),
+        _ => Err(Error::new("ERR timeout is out of range")),
+    }
+}

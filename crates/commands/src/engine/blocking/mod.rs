@@ -45,6 +45,8 @@ pub(crate) struct Wanted {
     /// The first millisecond at which the time is up.
     pub deadline_ms: u64,
     retry: Option<OwnedRequest>,
+    /// Writes the answer when the time is up.
+    unserved: fn(&mut Reply),
 }
 
 /// A blocked client.
@@ -75,7 +77,7 @@ impl Waiter {
             let mut reply = Reply::new(self.protocol, usize::MAX);
             match error {
                 Some(error) => reply.error(error.text()),
-                None => reply.null_array(),
+                None => (self.wanted.unserved)(&mut reply),
             }
             Some(reply)
         })
@@ -110,8 +112,13 @@ impl Waiter {
 impl Context<'_> {
     /// Makes the client wait. A nested command cannot, and answers a null array instead.
     pub fn block(&mut self, block: Block<'_>) -> Outcome {
+        self.block_or(block, Reply::null_array)
+    }
+
+    /// Like [`Self::block`], with another answer in place of the null array.
+    pub fn block_or(&mut self, block: Block<'_>, unserved: fn(&mut Reply)) -> Outcome {
         if self.is_nested {
-            self.out.null_array();
+            unserved(self.out);
             return Ok(());
         }
         // The current millisecond is partly gone, and a timeout must not be early.
@@ -122,6 +129,7 @@ impl Context<'_> {
             needs_keys: block.needs_keys,
             deadline_ms: block.timeout_ms.map_or(u64::MAX, |ms| start_ms.saturating_add(ms)),
             retry: block.retry,
+            unserved,
         }));
         Ok(())
     }

@@ -32,9 +32,11 @@ pub(crate) struct Observers {
 impl Observer for Observers {
     fn changed(&self, change: Change<'_>) {
         if !matches!(change.event.class, Class::Miss | Class::New) {
-            self.watches.changed(change);
             self.blocked.changed(change);
-            self.tracking.changed(change);
+            if !change.event.is_bookkeeping {
+                self.watches.changed(change);
+                self.tracking.changed(change);
+            }
         }
         self.notifications.changed(change, &self.channels);
     }

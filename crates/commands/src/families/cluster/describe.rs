@@ -15,6 +15,15 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("cluster|nodes", 2, nodes).doc("", "Returns a line for each node."),
     Command::new("cluster|info", 2, info).doc("", "Returns the state of the cluster."),
     Command::new("cluster|myid", 2, myid).doc("", "Returns this node's ID."),
+    Command::new("cluster|myshardid", 2, myshardid).doc("", "Returns the ID of this node's group."),
+    Command::new("cluster|replicas", 3, replicas)
+        .flags(Flags::ADMIN)
+        .doc("node-id", "Returns a primary's replicas, of which there are none."),
+    Command::new("cluster|slaves", 3, replicas)
+        .flags(Flags::ADMIN)
+        .doc("node-id", "Is the same as REPLICAS."),
+    Command::new("cluster|links", 2, links)
+        .doc("", "Returns no links, since there is no cluster bus."),
 ];
 
 /// A spare is no primary of anything, and clients that are told of one send it commands.
@@ -125,5 +134,28 @@ fn info(cx: &mut Context<'_>, _: Args<'_>) -> Outcome {
 fn myid(cx: &mut Context<'_>, _: Args<'_>) -> Outcome {
     check_cluster_port(cx)?;
     cx.out.bulk(&cx.topology.my_id);
+    Ok(())
+}
+
+fn myshardid(cx: &mut Context<'_>, _: Args<'_>) -> Outcome {
+    check_cluster_port(cx)?;
+    let me = cx.topology.peers.iter().find(|peer| peer.id == cx.topology.my_id);
+    let group = me.and_then(|me| me.group).ok_or(Error::new("ERR this node is in no shard"))?;
+    cx.out.bulk(format!("{group:040x}"));
+    Ok(())
+}
+
+fn replicas(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
+    check_cluster_port(cx)?;
+    if !cx.topology.peers.iter().any(|peer| peer.id.as_bytes() == args[2]) {
+        return Err(Error::quoting("ERR Unknown node ", args[2], ""));
+    }
+    cx.out.array(0);
+    Ok(())
+}
+
+fn links(cx: &mut Context<'_>, _: Args<'_>) -> Outcome {
+    check_cluster_port(cx)?;
+    cx.out.array(0);
     Ok(())
 }

@@ -35,6 +35,22 @@ fn each_listener_names_its_own_addresses() {
 }
 
 #[test]
+fn a_group_is_one_primary() {
+    let node = node();
+    let mut client = node.client_of(Port::Cluster);
+    client.check(
+        "CLUSTER REPLICAS b => []
+         CLUSTER SLAVES z   => -ERR Unknown node z
+         CLUSTER LINKS      => []",
+    );
+    let peers = node.server().topology.load().peers.clone();
+    node.server().set_topology(Topology::new("b".to_owned(), peers.clone()));
+    client.check("CLUSTER MYSHARDID => '0000000000000000000000000000000000002000'");
+    node.server().set_topology(Topology::new("c".to_owned(), peers));
+    client.check("CLUSTER MYSHARDID => -ERR this node is in no shard");
+}
+
+#[test]
 fn the_plain_port_points_to_the_cluster_port() {
     node().client().check(
         "MSET bar 1 b 2 => OK

@@ -11,10 +11,10 @@ use crate::table::{Handler, TABLE};
 pub(super) const COMMANDS: &[Command] = &[
     Command::container("client", "Shows and controls connections."),
     own("client|id", 2, id).doc("", "Returns this connection's ID."),
-    own("client|setname", 3, setname).doc("connection-name", "Names this connection."),
+    own("client|setname", 3, setname).spread(Spread::Nodes, Merge::AllOk).doc("connection-name", "Names this connection."),
     own("client|getname", 2, getname).doc("", "Returns this connection's name."),
     own("client|setinfo", 4, setinfo)
-        .doc("<LIB-NAME libname | LIB-VER libver>", "Records the client library in use."),
+        .spread(Spread::Nodes, Merge::AllOk).doc("<LIB-NAME libname | LIB-VER libver>", "Records the client library in use."),
     own("client|info", 2, info).doc("", "Describes this connection."),
     own("client|no-touch", 3, no_touch)
         .doc("<ON | OFF>", "Keeps this connection's reads from counting as use."),
@@ -130,6 +130,13 @@ fn describe(client: &Client, now_ms: u64, text: &mut String) {
         ("ssub", &shard_channels),
         ("multi", &if is_in_multi { activity.queued_commands.get() as i64 } else { -1 }),
         ("watch", &activity.watched_keys.get()),
+        ("qbuf", &client.input_bytes.get()),
+        // Older clients fail without these. They measure buffers that a connection here lacks.
+        ("qbuf-free", &0),
+        ("argv-mem", &0),
+        ("obl", &0),
+        ("oll", &0),
+        ("omem", &client.output_bytes.get()),
         ("tot-mem", &client.buffer_bytes()),
         ("cmd", &command.unwrap_or("NULL")),
         ("user", &"default"),

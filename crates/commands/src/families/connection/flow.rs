@@ -72,12 +72,8 @@ fn pause(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
         Some(b"WRITE") => false,
         Some(_) => return Err(Error::new("ERR CLIENT PAUSE mode must be WRITE or ALL")),
     };
-    let until_ms = match text::int(args[2]) {
-        Ok(ms @ 0..) => ms.checked_add_unsigned(cx.now_ms()).ok_or("ERR timeout is out of range"),
-        Ok(_) => Err("ERR timeout is negative"),
-        Err(_) => Err("ERR timeout is not an integer or out of range"),
-    };
-    cx.server.pause.extend(until_ms.map_err(Error::new)? as u64, holds_all);
+    let timeout_ms = text::whole_timeout_ms(cx, args[2])?.unwrap_or(0);
+    cx.server.pause.extend(cx.now_ms() + timeout_ms, holds_all);
     cx.out.ok();
     Ok(())
 }

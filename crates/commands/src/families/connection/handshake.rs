@@ -19,6 +19,7 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("ping", -1, ping)
         .fast()
         .flags(Flags::WHILE_SUBSCRIBED)
+        .spread(Spread::Primaries, Merge::AllOk)
         .doc("[message]", "Answers PONG, or the message."),
     Command::new("echo", 2, echo).fast().doc("message", "Answers the message."),
     Command::new("select", 2, select).fast().doc("index", "Switches to another database."),

@@ -8,16 +8,19 @@ pub(super) const COMMANDS: &[Command] = &[
         .reads(&[])
         .scope(Scope::Node)
         .fast()
+        .spread(Spread::Primaries, Merge::Sum)
         .doc("", "Counts the keys in the database."),
     Command::new("flushdb", -1, |cx, args| flush(cx, args, Some(cx.keyspace.db)))
         .writes(&[])
         .scope(Scope::Node)
         .acl(Acl::DANGEROUS)
+        .spread(Spread::Primaries, Merge::AllOk)
         .doc("[ASYNC | SYNC]", "Empties the database."),
     Command::new("flushall", -1, |cx, args| flush(cx, args, None))
         .writes(&[])
         .scope(Scope::Node)
         .acl(Acl::DANGEROUS)
+        .spread(Spread::Primaries, Merge::AllOk)
         .doc("[ASYNC | SYNC]", "Empties all databases."),
     Command::new("swapdb", 3, swapdb)
         .writes(&[])

@@ -13,20 +13,24 @@ const SAME_KEY: Error = Error::new("ERR source and destination objects are the s
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("del", -2, del)
         .writes(&[Keys::range(1, -1, KeyUse::REMOVE)])
+        .spread(Spread::ByKey, Merge::Sum)
         .doc("key [key ...]", "Deletes keys. Large values are freed in the background."),
     Command::new("unlink", -2, del)
         .writes(&[Keys::range(1, -1, KeyUse::REMOVE)])
         .fast()
+        .spread(Spread::ByKey, Merge::Sum)
         .doc("key [key ...]", "Another name for DEL."),
     Command::new("exists", -2, |cx, args| {
         count(cx, args, |cx, key| cx.keyspace.peek(key).is_some())
     })
     .reads(&[Keys::range(1, -1, KeyUse::INSPECT)])
     .fast()
+    .spread(Spread::ByKey, Merge::Sum)
     .doc("key [key ...]", "Counts the keys that exist."),
     Command::new("touch", -2, touch)
         .reads(&[Keys::range(1, -1, KeyUse::INSPECT)])
         .fast()
+        .spread(Spread::ByKey, Merge::Sum)
         .doc("key [key ...]", "Marks keys as used, and counts those that exist."),
     Command::new("type", 2, kind).reads(Keys::INSPECT).fast().doc("key", "Returns a key's type."),
     Command::new("rename", 3, rename)

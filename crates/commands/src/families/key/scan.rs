@@ -7,19 +7,26 @@ use crate::text::ScanOptions;
 const KEYS_PER_TURN: usize = 4096;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("scan", -2, scan).reads(&[]).scope(Scope::Node).flags(Flags::PAUSES).doc(
-        "cursor [MATCH pattern] [COUNT count] [TYPE type]",
-        "Goes through the keys, a few at a time.",
-    ),
+    Command::new("scan", -2, scan)
+        .reads(&[])
+        .scope(Scope::Node)
+        .flags(Flags::PAUSES)
+        .spread(Spread::Special, Merge::Special)
+        .doc(
+            "cursor [MATCH pattern] [COUNT count] [TYPE type]",
+            "Goes through the keys, a few at a time.",
+        ),
     Command::new("keys", 2, keys)
         .reads(&[])
         .scope(Scope::Node)
         .flags(Flags::PAUSES)
         .acl(Acl::DANGEROUS)
+        .spread(Spread::Primaries, Merge::Join)
         .doc("pattern", "Returns the keys that match a pattern."),
     Command::new("randomkey", 1, randomkey)
         .reads(&[])
         .scope(Scope::Node)
+        .spread(Spread::Primaries, Merge::Special)
         .doc("", "Returns some key."),
 ];
 

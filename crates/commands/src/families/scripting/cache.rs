@@ -8,7 +8,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::{MAX_TOTAL_WEIGHT, Scripting, Source};
+use super::{BASE_WEIGHT, MAX_TOTAL_WEIGHT, Scripting, Source};
 
 /// As on Valkey.
 pub(super) const MAX_EVALUATED: usize = 500;
@@ -31,6 +31,11 @@ pub(super) struct Cache {
 }
 
 impl Cache {
+    /// The number of scripts, and the bytes of their text.
+    pub fn size(&self) -> (usize, usize) {
+        (self.sources.len(), self.weight - self.sources.len() * BASE_WEIGHT)
+    }
+
     /// Takes out a script, unless there is room for one more of `weight`.
     fn shed(&mut self, weight: usize) -> Option<Arc<Source>> {
         if self.evaluated.len() < MAX_EVALUATED && self.weight + weight <= MAX_TOTAL_WEIGHT {

@@ -18,12 +18,19 @@ pub(super) const COMMANDS: &[Command] = &[
     runner("evalsha", evalsha, true).doc(BY_DIGEST, "Runs a cached script."),
     runner("evalsha_ro", evalsha, false).doc(BY_DIGEST, "Runs a cached script that may not write."),
     Command::container("script", "Manages cached and running scripts."),
-    command("script|load", 3, load).doc("script", "Caches a script, and returns its SHA-1."),
-    command("script|exists", -3, exists).doc("sha1 [sha1 ...]", "Tells which scripts are cached."),
+    command("script|load", 3, load)
+        .spread(Spread::Nodes, Merge::AllOk)
+        .doc("script", "Caches a script, and returns its SHA-1."),
+    command("script|exists", -3, exists)
+        .spread(Spread::Primaries, Merge::And)
+        .doc("sha1 [sha1 ...]", "Tells which scripts are cached."),
     command("script|show", 3, show).doc("sha1", "Returns the text of a cached script."),
-    command("script|flush", -2, flush).doc("[ASYNC | SYNC]", "Empties the cache of scripts."),
+    command("script|flush", -2, flush)
+        .spread(Spread::Nodes, Merge::AllOk)
+        .doc("[ASYNC | SYNC]", "Empties the cache of scripts."),
     command("script|kill", 2, |cx, _| slow::kill(cx, Species::Script))
         .flags(Flags::ALLOW_BUSY)
+        .spread(Spread::Primaries, Merge::AnyOk)
         .doc("", "Stops a running script that has not written."),
 ];
 

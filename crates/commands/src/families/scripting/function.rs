@@ -20,23 +20,31 @@ pub(super) const COMMANDS: &[Command] = &[
     command("function|load", -3, load)
         .grows(&[])
         .flags(Flags::PAUSES)
+        .spread(Spread::Primaries, Merge::AllOk)
         .doc("[REPLACE] function-code", "Adds a library."),
     command("function|restore", -3, restore)
         .grows(&[])
         .flags(Flags::PAUSES)
+        .spread(Spread::Primaries, Merge::AllOk)
         .doc("serialized-value [FLUSH | APPEND | REPLACE]", "Adds the libraries of a dump."),
     command("function|dump", 2, dump).doc("", "Returns all libraries, for FUNCTION RESTORE."),
-    command("function|delete", 3, delete).writes(&[]).doc("library-name", "Removes a library."),
+    command("function|delete", 3, delete)
+        .writes(&[])
+        .spread(Spread::Primaries, Merge::AllOk)
+        .doc("library-name", "Removes a library."),
     command("function|flush", -2, flush)
         .writes(&[])
+        .spread(Spread::Primaries, Merge::AllOk)
         .doc("[ASYNC | SYNC]", "Removes all libraries."),
     command("function|list", -2, list)
         .doc("[LIBRARYNAME library-name-pattern] [WITHCODE]", "Describes the libraries."),
     command("function|stats", 2, stats)
         .flags(Flags::ALLOW_BUSY)
+        .spread(Spread::Primaries, Merge::Special)
         .doc("", "Shows the running function, and counts the others."),
     command("function|kill", 2, |cx, _| slow::kill(cx, Species::Function))
         .flags(Flags::ALLOW_BUSY)
+        .spread(Spread::Primaries, Merge::AnyOk)
         .doc("", "Stops a running function that has not written."),
 ];
 

@@ -44,7 +44,27 @@ pub(crate) struct Scripting {
     retired_weight: AtomicUsize,
 }
 
+/// What INFO says of scripts and functions.
+pub(crate) struct Census {
+    pub cached: usize,
+    pub libraries: usize,
+    pub functions: usize,
+    /// The text of both scripts and libraries.
+    pub source_bytes: usize,
+}
+
 impl Scripting {
+    pub fn census(&self) -> Census {
+        let (libraries, (cached, cached_bytes)) = (self.libraries(), self.cache.lock().size());
+        let library_bytes: usize = libraries.iter().map(|it| it.source.text.len()).sum();
+        Census {
+            cached,
+            libraries: libraries.len(),
+            functions: libraries.iter().map(|library| library.functions.len()).sum(),
+            source_bytes: cached_bytes + library_bytes,
+        }
+    }
+
     /// Stops all cores from running what they have compiled from `source`.
     fn retire(&self, source: &Source) {
         source.is_retired.store(true, Ordering::Release);

@@ -57,7 +57,7 @@ fn list(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
         [by, filter, value] if *upper(by) == *b"FILTERBY" => (upper(filter), value),
         _ => return Err(Error::SYNTAX),
     };
-    let category = str::from_utf8(&upper(value)).ok().and_then(Acl::from_name);
+    let category = Acl::named(value);
     let is_wanted: &dyn Fn(&&Command) -> bool = match &*filter {
         b"MODULE" => &|_| false,
         b"ACLCAT" => &|command| category.is_some_and(|category| command.acl.contains(category)),
@@ -126,7 +126,10 @@ fn write_command(out: &mut Reply, command: &Command) {
     write_words(out, flags.map(str::to_lowercase));
     range.into_iter().for_each(|number| out.int(number as i64));
     write_words(out, command.acl.iter_names().map(|(name, _)| format!("@{}", name.to_lowercase())));
-    out.set(0);
+    let tips = command.spread.into_iter().flat_map(|(to, merge)| [Some(to.tip()), merge.tip()]);
+    let tips: Vec<_> = tips.flatten().collect();
+    out.set(tips.len());
+    tips.iter().for_each(|tip| out.bulk(tip));
     out.set(command.keys.len());
     command.keys.iter().for_each(|keys| write_key_spec(out, keys));
     let subcommands: Vec<_> = TABLE.subcommands(command).collect();

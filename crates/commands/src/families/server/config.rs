@@ -11,10 +11,12 @@ pub(super) const COMMANDS: &[Command] = &[
         .doc("parameter [parameter ...]", "Returns the settings that match glob patterns."),
     Command::new("config|set", -4, set)
         .admin()
+        .spread(Spread::Nodes, Merge::AllOk)
         .doc("parameter value [parameter value ...]", "Changes settings, all or none."),
     Command::new("config|resetstat", 2, resetstat)
         .admin()
         .scope(Scope::Node)
+        .spread(Spread::Nodes, Merge::AllOk)
         .doc("", "Sets the counts of INFO to zero."),
 ];
 

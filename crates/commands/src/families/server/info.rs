@@ -1,6 +1,7 @@
 //! INFO. Every field is measured; what hotslot does not have is left out.
 
-use std::fmt::{Display, Write};
+use std::fmt::Display;
+use std::io::Write;
 
 use hotslot_store::DATABASES;
 
@@ -13,6 +14,7 @@ use crate::table::TABLE;
 pub(super) const COMMANDS: &[Command] = &[Command::new("info", -1, info)
     .scope(Scope::Node)
     .acl(Acl::DANGEROUS)
+    .spread(Spread::Primaries, Merge::Special)
     .doc("[section [section ...]]", "Returns facts and counts about this node.")];
 
 /// A section's title, whether it is shown by default, and its writer.
@@ -34,7 +36,7 @@ const SECTIONS: &[Section] = &[
 ];
 
 #[derive(Default)]
-struct Fields(String);
+struct Fields(Vec<u8>);
 
 impl Fields {
     fn add(&mut self, name: impl Display, value: impl Display) {
@@ -112,6 +114,11 @@ fn memory(cx: &Context<'_>, fields: &mut Fields) {
     fields.add("used_memory_overhead", memory.tables + memory.ghosts);
     fields.add_bytes("maxmemory", cx.settings.maxmemory_bytes as usize);
     fields.add("maxmemory_policy", cx.settings.maxmemory_policy);
+    let scripts = cx.server.scripting.census();
+    fields.add_bytes("used_memory_scripts", scripts.source_bytes);
+    fields.add("number_of_cached_scripts", scripts.cached);
+    fields.add("number_of_functions", scripts.functions);
+    fields.add("number_of_libraries", scripts.libraries);
     fields.add("mem_holes", memory.holes);
     fields.add("mem_clients_normal", cx.server.client_memory.bytes());
     if let Some(usage) = cx.server.host.usage() {
@@ -186,8 +193,10 @@ fn commandstats(cx: &Context<'_>, fields: &mut Fields) {
 
 fn errorstats(cx: &Context<'_>, fields: &mut Fields) {
     for (code, count) in cx.server.errors() {
-        fields
-            .add(format_args!("errorstat_{}", code.escape_ascii()), format_args!("count={count}"));
+        // A script can put any bytes in a code, and these would pass for INFO's own syntax.
+        let tame = |&byte: &u8| if b"#:\r\n".contains(&byte) { b'_' } else { byte };
+        fields.0.extend(b"errorstat_".iter().chain(&code).map(tame));
+        fields.add("", format_args!("count={count}"));
     }
 }
 

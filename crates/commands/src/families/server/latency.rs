@@ -9,15 +9,29 @@ use crate::table::TABLE;
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::container("latency", "Shows how long commands take."),
-    Command::new("latency|latest", 2, latest).admin().doc("", "Returns each event's last spike."),
-    Command::new("latency|history", 3, history).admin().doc("event", "Returns an event's spikes."),
-    Command::new("latency|graph", 3, graph).admin().doc("event", "Draws an event's spikes."),
-    Command::new("latency|doctor", 2, doctor).admin().doc("", "Describes the spikes in words."),
+    Command::new("latency|latest", 2, latest)
+        .admin()
+        .spread(Spread::Nodes, Merge::Special)
+        .doc("", "Returns each event's last spike."),
+    Command::new("latency|history", 3, history)
+        .admin()
+        .spread(Spread::Nodes, Merge::Special)
+        .doc("event", "Returns an event's spikes."),
+    Command::new("latency|graph", 3, graph)
+        .admin()
+        .spread(Spread::Nodes, Merge::Special)
+        .doc("event", "Draws an event's spikes."),
+    Command::new("latency|doctor", 2, doctor)
+        .admin()
+        .spread(Spread::Nodes, Merge::Special)
+        .doc("", "Describes the spikes in words."),
     Command::new("latency|reset", -2, reset)
         .admin()
+        .spread(Spread::Nodes, Merge::Sum)
         .doc("[event [event ...]]", "Forgets the spikes of some events, or of all."),
     Command::new("latency|histogram", -2, histogram)
         .admin()
+        .spread(Spread::Nodes, Merge::Special)
         .doc("[command [command ...]]", "Returns the cumulative latencies of commands."),
 ];
 

@@ -1,5 +1,6 @@
-//! The node's clock, its role, and its end.
+//! The node's clock, its role, its make, and its end.
 
+use crate::families::connection::REDIS_VERSION;
 use crate::prelude::*;
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -11,6 +12,14 @@ pub(super) const COMMANDS: &[Command] = &[
         .flags(Flags::NOSCRIPT)
         .acl(Acl::ADMIN.union(Acl::DANGEROUS))
         .doc("", "Says that this node is a primary without replicas."),
+    Command::new("lolwut", -1, lolwut)
+        .reads(&[])
+        .fast()
+        .doc("[VERSION version]", "Names the server and its version."),
+    Command::container("module", "Shows that no module is loaded."),
+    Command::new("module|list", 2, modules)
+        .admin()
+        .doc("", "Returns no modules, since none can be loaded."),
     Command::new("shutdown", -1, shutdown)
         .admin()
         .flags(Flags::ALLOW_BUSY.union(Flags::NO_MULTI))
@@ -29,6 +38,23 @@ fn role(cx: &mut Context<'_>, _: Args<'_>) -> Outcome {
     cx.out.array(3);
     cx.out.bulk("master");
     cx.out.int(0);
+    cx.out.array(0);
+    Ok(())
+}
+
+fn lolwut(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
+    if let [_, keyword, version, ..] = args
+        && *upper(keyword) == *b"VERSION"
+    {
+        text::int(version)?;
+    }
+    let version = env!("CARGO_PKG_VERSION");
+    cx.out
+        .verbatim(b"txt", format!("hotslot {version}, answering as Redis ver. {REDIS_VERSION}\n"));
+    Ok(())
+}
+
+fn modules(cx: &mut Context<'_>, _: Args<'_>) -> Outcome {
     cx.out.array(0);
     Ok(())
 }

@@ -12,13 +12,18 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("memory|usage", -3, usage)
         .reads(&[Keys::at(2, KeyUse::INSPECT)])
         .doc("key [SAMPLES count]", "Returns the bytes that a key takes, exactly and at once."),
-    Command::new("memory|stats", 2, stats).scope(Scope::Node).doc("", "Breaks the memory down."),
+    Command::new("memory|stats", 2, stats)
+        .scope(Scope::Node)
+        .spread(Spread::Primaries, Merge::Special)
+        .doc("", "Breaks the memory down."),
     Command::new("memory|doctor", 2, doctor)
         .scope(Scope::Node)
+        .spread(Spread::Primaries, Merge::Special)
         .doc("", "Describes the memory in words."),
     Command::new("memory|purge", 2, purge)
         .scope(Scope::Node)
         .flags(Flags::PAUSES)
+        .spread(Spread::Primaries, Merge::AllOk)
         .doc("", "Compacts away the holes that deleted entries left."),
 ];
 

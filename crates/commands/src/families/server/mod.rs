@@ -1,8 +1,10 @@
 //! The node itself: its settings, its commands, its memory and its timings.
 
+mod access;
 mod command;
 mod config;
 mod docs;
+mod durability;
 mod info;
 mod latency;
 mod lifecycle;
@@ -17,8 +19,10 @@ pub(super) const FAMILY: Family = Family {
     group: "server",
     acl: Acl::empty(),
     commands: &[
+        access::COMMANDS,
         command::COMMANDS,
         config::COMMANDS,
+        durability::COMMANDS,
         info::COMMANDS,
         latency::COMMANDS,
         lifecycle::COMMANDS,

@@ -6,9 +6,16 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::container("slowlog", "Shows the commands that took long."),
     Command::new("slowlog|get", -2, get)
         .flags(Flags::ADMIN)
+        .spread(Spread::Nodes, Merge::Join)
         .doc("[count]", "Returns the newest entries, or all for -1."),
-    Command::new("slowlog|len", 2, len).flags(Flags::ADMIN).doc("", "Counts the entries."),
-    Command::new("slowlog|reset", 2, reset).flags(Flags::ADMIN).doc("", "Empties the slow log."),
+    Command::new("slowlog|len", 2, len)
+        .flags(Flags::ADMIN)
+        .spread(Spread::Nodes, Merge::Sum)
+        .doc("", "Counts the entries."),
+    Command::new("slowlog|reset", 2, reset)
+        .flags(Flags::ADMIN)
+        .spread(Spread::Nodes, Merge::AllOk)
+        .doc("", "Empties the slow log."),
 ];
 
 fn get(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {

@@ -44,7 +44,7 @@ fn command_tells_where_the_keys_are() {
 fn docs_are_read_off_the_syntax() {
     check(
         "COMMAND DOCS mset => ['mset', ['summary', 'Sets several strings at once.', 'group', 'string', 'arguments', [['name', 'key-value', 'type', 'block', 'flags', [multiple], 'arguments', [['name', 'key', 'type', 'key'], ['name', 'value', 'type', 'string']]]]]]
-         COMMAND DOCS delex => ['delex', ['summary', 'Deletes a key, if its string meets a condition.', 'group', 'string', 'arguments', [['name', 'key', 'type', 'key'], ['name', 'value-value', 'type', 'oneof', 'flags', [optional], 'arguments', [['name', 'value', 'type', 'string', 'token', 'IFEQ'], ['name', 'value', 'type', 'string', 'token', 'IFNE']]]]]]",
+         COMMAND DOCS client|setinfo => ['client|setinfo', ['summary', 'Records the client library in use.', 'group', 'connection', 'arguments', [['name', 'libname-libver', 'type', 'oneof', 'arguments', [['name', 'libname', 'type', 'string', 'token', 'LIB-NAME'], ['name', 'libver', 'type', 'string', 'token', 'LIB-VER']]]]]]",
     );
     assert!(Node::new(&[]).client().run("COMMAND DOCS").contains("'config|get', ['summary'"));
 }
@@ -117,4 +117,56 @@ fn memory_is_told_exactly_and_purged() {
     client.check("MEMORY PURGE => OK \n GET k2999 => 'v'");
     assert_eq!(field(&client.run("INFO memory"), "mem_holes"), 0);
     assert!(client.run("MEMORY STATS").contains("'keys.count', 1501"));
+}
+
+#[test]
+fn tips_tell_cluster_clients_where_to_send() {
+    check(
+        "COMMAND INFO dbsize => [['dbsize', 1, [readonly, fast], 0, 0, 0, [@keyspace, @read, @fast], ['request_policy:all_shards', 'response_policy:agg_sum'], [], []]]",
+    );
+}
+
+#[test]
+fn waiting_for_a_replica_lasts_until_the_timeout() {
+    check(
+        "WAIT 0 0       => 0
+         WAIT 1 10      =>
+         ADVANCE 11
+                        => 0
+         WAITAOF 0 1 10 =>
+         ADVANCE 11
+                        => [0, 0]
+         WAITAOF 1 0 0  => -ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.
+         WAIT 1 -1      => -ERR timeout is negative
+         MULTI          => OK
+         WAIT 1 0       => QUEUED
+         EXEC           => [0]",
+    );
+}
+
+#[test]
+fn there_is_one_user_and_no_module() {
+    let mut client = Node::new(&[]).client();
+    client.check(
+        "ACL WHOAMI          => 'default'
+         ACL USERS           => ['default']
+         ACL CAT HyperLogLog => ['pfadd', 'pfcount', 'pfmerge']
+         ACL CAT nope        => -ERR Unknown category 'nope'
+         MODULE LIST         => []",
+    );
+    assert!(client.run("LOLWUT").contains("Redis ver. 7.4.0"));
+    assert_eq!(client.run("ACL GENPASS 9").len(), "'abc'".len());
+    assert_ne!(client.run("ACL GENPASS"), client.run("ACL GENPASS"));
+}
+
+#[test]
+fn info_counts_scripts_and_the_errors_that_they_invent() {
+    let mut client = Node::new(&[]).client();
+    client.run(r#"EVAL "return redis.error_reply('\xffa:b oops')" 0"#);
+    client.run(r##"FUNCTION LOAD "#!lua name=l\nredis.register_function('f', function() end)""##);
+    let info = client.run("INFO");
+    assert!(info.contains(r"errorstat_\xffa_b:count=1"), "{info}");
+    for name in ["number_of_cached_scripts", "number_of_functions", "number_of_libraries"] {
+        assert_eq!(field(&info, name), 1, "{name}");
+    }
 }

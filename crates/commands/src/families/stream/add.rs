@@ -8,7 +8,7 @@ use crate::prelude::*;
 const XADD: Event = Event::new(Class::Stream, "xadd");
 const XTRIM: Event = Event::new(Class::Stream, "xtrim");
 const XDEL: Event = Event::new(Class::Stream, "xdel");
-const XSETID: Event = Event::new(Class::Stream, "xsetid");
+const XSETID: Event = Event::new(Class::Stream, "xsetid").bookkeeping();
 
 /// How many records an approximate trim removes at most, unless it has a LIMIT.
 const DEFAULT_TRIM_LIMIT: u64 = 10_000;

@@ -2,13 +2,13 @@
 
 use hotslot_collections::stream::{GroupMut, Id, Log, Position, Stream};
 
-use super::{CREATE_CONSUMER, bad_subcommand, id, no_such_group};
+use super::{CREATE_CONSUMER, id, no_such_group};
 use crate::prelude::*;
 
 const CREATE: Event = Event::new(Class::Stream, "xgroup-create");
-const SETID: Event = Event::new(Class::Stream, "xgroup-setid");
-const DESTROY: Event = Event::new(Class::Stream, "xgroup-destroy");
-const DELETE_CONSUMER: Event = Event::new(Class::Stream, "xgroup-delconsumer");
+const SETID: Event = Event::new(Class::Stream, "xgroup-setid").bookkeeping();
+const DESTROY: Event = Event::new(Class::Stream, "xgroup-destroy").bookkeeping();
+const DELETE_CONSUMER: Event = Event::new(Class::Stream, "xgroup-delconsumer").bookkeeping();
 
 const NO_STREAM: Error = Error::new(
     "ERR The XGROUP subcommand requires the key to exist. Note that for CREATE you may want to \
@@ -55,7 +55,7 @@ impl Options {
                     }
                     read => options.read = u64::try_from(read).ok(),
                 },
-                _ => return Err(bad_subcommand(args)),
+                _ => return Err(Error::bad_subcommand(args)),
             }
         }
         Ok(options)
@@ -70,7 +70,7 @@ impl Options {
     ) -> Outcome<Position> {
         const MAX_ARGUMENTS: usize = 8;
         let last_id = match args[4] {
-            _ if args.len() > MAX_ARGUMENTS => return Err(bad_subcommand(args)),
+            _ if args.len() > MAX_ARGUMENTS => return Err(Error::bad_subcommand(args)),
             b"$" => log.history().last_id,
             id => parse(id)?,
         };
@@ -80,10 +80,12 @@ impl Options {
 
 fn create(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     let options = Options::parse(args, true)?;
-    if !options.makes_stream && cx.keyspace.current(args[2]).is_none() {
-        return Err(NO_STREAM);
-    }
-    cx.keyspace.edit_or_create::<Stream, _>(args[2], CREATE, |stream| {
+    let event = match cx.keyspace.current(args[2]) {
+        Some(_) => CREATE.bookkeeping(),
+        None if options.makes_stream => CREATE,
+        None => return Err(NO_STREAM),
+    };
+    cx.keyspace.edit_or_create::<Stream, _>(args[2], event, |stream| {
         let position = options.position(args, stream.log(), id::exact)?;
         if !stream.create_group(args[3], position) {
             return Err(Error::new("BUSYGROUP Consumer Group name already exists"));

@@ -4,7 +4,7 @@ use hotslot_collections::stream::{
     Consumer, ConsumerId, Group, Id, LargeStream, Log, Pending, Stream,
 };
 
-use super::{bad_subcommand, limit, no_such_group, reply};
+use super::{limit, no_such_group, reply};
 use crate::prelude::*;
 
 const KEY: &[Keys] = &[Keys::at(2, KeyUse::READ)];
@@ -38,7 +38,7 @@ fn stream(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
         [option, keyword, count] if is(option, b"FULL") && is(keyword, b"COUNT") => {
             full(cx.out, stream, limit(text::int(count)?.try_into().unwrap_or(DEFAULT_COUNT)));
         }
-        _ => return Err(bad_subcommand(args)),
+        _ => return Err(Error::bad_subcommand(args)),
     }
     Ok(())
 }

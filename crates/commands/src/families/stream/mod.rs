@@ -28,7 +28,9 @@ pub(super) const FAMILY: Family = Family {
     ],
 };
 
-const CREATE_CONSUMER: Event = Event::new(Class::Stream, "xgroup-createconsumer");
+/// Records were delivered, claimed or acknowledged.
+const DELIVERY: Event = Event::UNANNOUNCED.bookkeeping();
+const CREATE_CONSUMER: Event = Event::new(Class::Stream, "xgroup-createconsumer").bookkeeping();
 
 /// A count of records, where a negative one is 0.
 fn count(argument: &[u8]) -> Outcome<usize> {
@@ -49,12 +51,6 @@ fn no_such_key_or_group(key: &[u8], group: &[u8], suffix: &str) -> Error {
     Error::quoting("", &parts.concat(), suffix)
 }
 
-/// The error for arguments that suit a subcommand's arity, but not its syntax.
-fn bad_subcommand(args: Args<'_>) -> Error {
-    let advice = format!("'. Try {} HELP.", args[0].to_ascii_uppercase().escape_ascii());
-    Error::quoting("ERR unknown subcommand or wrong number of arguments for '", args[1], &advice)
-}
-
 /// A consumer that is reading or claiming records.
 #[derive(Clone, Copy)]
 struct Visitor<'a> {
@@ -71,7 +67,7 @@ impl Visitor<'_> {
         work: impl FnOnce(&mut GroupMut<'_>, ConsumerId, &mut Reply) -> R,
     ) -> Outcome<R> {
         let now_ms = cx.now_ms();
-        let done = cx.keyspace.edit::<Stream, _>(self.key, Event::UNANNOUNCED, |stream| {
+        let done = cx.keyspace.edit::<Stream, _>(self.key, DELIVERY, |stream| {
             let mut group = stream.group_mut(self.group)?;
             let (consumer, is_new) = group.ensure_consumer(self.consumer, now_ms);
             group.activity_mut(consumer).seen_ms = now_ms;

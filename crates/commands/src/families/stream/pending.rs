@@ -2,7 +2,7 @@
 
 use hotslot_collections::stream::{Group, Id, Pending, Stream};
 
-use super::{count, id, no_such_key_or_group, reply};
+use super::{DELIVERY, count, id, no_such_key_or_group, reply};
 use crate::prelude::*;
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -17,7 +17,7 @@ pub(super) const COMMANDS: &[Command] = &[
 ];
 
 fn xack(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
-    let acknowledged = cx.keyspace.edit::<Stream, _>(args[1], Event::UNANNOUNCED, |stream| {
+    let acknowledged = cx.keyspace.edit::<Stream, _>(args[1], DELIVERY, |stream| {
         let Some(mut group) = stream.group_mut(args[2]) else { return Ok(0) };
         id::each(&args[3..]).map(|ids| ids.into_iter().filter(|&id| group.acknowledge(id)).count())
     })?;

@@ -67,11 +67,13 @@ fn range(cx: &mut Context<'_>, args: Args<'_>, is_reversed: bool) -> Outcome {
     Ok(())
 }
 
-/// Skips the values of options, since a group or a consumer may be called `streams`.
+/// Skips the values of options, since a group or a consumer may be called `streams`. Keys
+/// that do not pair up with IDs count as none, so that the client hears of that and not of slots.
 fn key_positions(args: &[&[u8]]) -> Range<usize> {
     let mut at = 1;
     while let Some(argument) = args.get(at) {
         at += match &*upper(argument) {
+            b"STREAMS" if (args.len() - at).is_multiple_of(2) => break,
             b"STREAMS" => return at + 1..at + 1 + (args.len() - at - 1) / 2,
             b"GROUP" => 3,
             b"COUNT" | b"BLOCK" => 2,
@@ -87,8 +89,9 @@ struct Request<'a> {
     /// The names of the group and of the consumer.
     reader: Option<(&'a [u8], &'a [u8])>,
     count: usize,
-    /// 0 is for ever.
-    block_ms: Option<u64>,
+    blocks: bool,
+    /// `None` is for ever.
+    timeout_ms: Option<u64>,
     skips_acknowledgement: bool,
     keys: Args<'a>,
     ids: Args<'a>,
@@ -104,7 +107,10 @@ impl<'a> Request<'a> {
         loop {
             match (&*words.keyword().ok_or(Error::SYNTAX)?, words.0.len()) {
                 (b"COUNT", _) => request.count = count(words.value()?)?,
-                (b"BLOCK", _) => request.block_ms = Some(block_ms(cx, words.value()?)?),
+                (b"BLOCK", _) => {
+                    request.blocks = true;
+                    request.timeout_ms = text::whole_timeout_ms(cx, words.value()?)?;
+                }
                 (b"GROUP", 2..) if !has_group => return needs_group("GROUP"),
                 (b"GROUP", _) => request.reader = Some((words.value()?, words.value()?)),
                 (b"NOACK", _) if !has_group => return needs_group("NOACK"),
@@ -171,15 +177,6 @@ impl<'a> Request<'a> {
 /// Stands for `>`. No record follows this ID, so Redis too takes it for that.
 const NEW: Id = Id::MAX;
 
-fn block_ms(cx: &Context<'_>, argument: &[u8]) -> Outcome<u64> {
-    match text::int(argument) {
-        Err(_) => Err(Error::new("ERR timeout is not an integer or out of range")),
-        Ok(..0) => Err(Error::new("ERR timeout is negative")),
-        Ok(ms) if ms.checked_add_unsigned(cx.now_ms()).is_some() => Ok(ms.unsigned_abs()),
-        Ok(_) => Err(Error::new("ERR timeout is out of range")),
-    }
-}
-
 fn start_without_group(stream: Option<&LargeStream>, id: &[u8]) -> Outcome<Id> {
     let last_id = stream.map_or(Id::MIN, |stream| stream.log().history().last_id);
     match id {
@@ -211,15 +208,15 @@ fn read(cx: &mut Context<'_>, args: Args<'_>, has_group: bool) -> Outcome {
     for (key, &start) in request.keys.iter().zip(&starts) {
         served += usize::from(request.serve(cx, key, start)?);
     }
-    match request.block_ms {
+    match request.blocks {
         _ if served > 0 && cx.out.is_resp3() => cx.out.insert(mark, |out| out.map(served)),
         _ if served > 0 => cx.out.insert(mark, |out| out.array(served)),
-        None => cx.out.null_array(),
-        Some(ms) => cx.block(Block {
+        false => cx.out.null_array(),
+        true => cx.block(Block {
             keys: request.keys,
             kind: Kind::Stream,
             needs_keys: has_group,
-            timeout_ms: (ms > 0).then_some(ms),
+            timeout_ms: request.timeout_ms,
             retry: request.ids.contains(&&b"$"[..]).then(|| pinned(args, &starts)),
         })?,
     }

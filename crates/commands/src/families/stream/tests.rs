@@ -138,3 +138,21 @@ fn xinfo_full_limits_each_list() {
         'pel-count', 2, 'pending', [['1-0', 1700000000000, 1]]]]]]]";
     assert_eq!(with_group().run("XINFO STREAM s FULL COUNT 1"), expected);
 }
+
+#[test]
+fn groups_do_not_break_a_watch() {
+    check(
+        "XADD s 1 f v                       => '1-0'
+         WATCH s                            => OK
+         XGROUP CREATE s g 0                => OK
+         XREADGROUP GROUP g ann STREAMS s > => [['s', [['1-0', ['f', 'v']]]]]
+         XCLAIM s g bob 0 1 JUSTID          => ['1-0']
+         XACK s g 1                         => 1
+         MULTI                              => OK
+         EXEC                               => []
+         WATCH new                          => OK
+         XGROUP CREATE new g 0 MKSTREAM     => OK
+         MULTI                              => OK
+         EXEC                               => nil[]",
+    );
+}

@@ -8,7 +8,7 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("mget", -2, mget)
         .reads(&[Keys::range(1, -1, KeyUse::READ)])
         .fast()
-        .doc("key [key ...]", "Returns several strings."),
+        .spread(Spread::ByKey, Merge::Join).doc("key [key ...]", "Returns several strings."),
     Command::new("getdel", 2, getdel)
         .writes(Keys::POP)
         .fast()
@@ -21,6 +21,7 @@ pub(super) const COMMANDS: &[Command] = &[
         .reads(Keys::INSPECT)
         .fast()
         .doc("key", "Returns the length of a string."),
+    Command::new("digest", 2, digest).reads(Keys::READ).fast().doc("key", "Returns a string's hash, for IFDEQ and IFDNE."),
 ];
 
 fn get(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
@@ -68,5 +69,15 @@ fn getex(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
 
 fn strlen(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     cx.out.count(cx.keyspace.string(args[1])?.map_or(0, |text| text.bytes().len()));
+    Ok(())
+}
+
+/// Clients compute it too, so it must be Redis's: XXH3, in 16 hexadecimal digits.
+pub(super) fn digest_of(bytes: &[u8]) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytes))
+}
+
+fn digest(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
+    cx.out.bulk_or_null(cx.keyspace.string(args[1])?.map(|text| digest_of(text.bytes())));
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Writing whole strings. One function, [`put`], serves every form of SET.
 
+use super::get::digest_of;
 use crate::prelude::*;
 use crate::text::TimeForm;
 
@@ -7,7 +8,7 @@ const SET: Event = Event::new(Class::String, "set");
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("set", -3, set).grows(Keys::EXCHANGE).doc(
-        "key value [NX | XX | IFEQ value | IFNE value] [GET] [EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | KEEPTTL]",
+        "key value [NX | XX | IFEQ value | IFNE value | IFDEQ digest | IFDNE digest] [GET] [EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | KEEPTTL]",
         "Sets a string, whatever the key held.",
     ),
     Command::new("setnx", 3, msetnx)
@@ -26,7 +27,7 @@ pub(super) const COMMANDS: &[Command] = &[
         .doc("key value", "Sets a string and returns the old one."),
     Command::new("mset", -3, mset)
         .grows(&[Keys::range(1, -1, KeyUse::REPLACE).with_values()])
-        .doc("key value [key value ...]", "Sets several strings at once."),
+        .spread(Spread::ByKey, Merge::AllOk).doc("key value [key value ...]", "Sets several strings at once."),
     Command::new("msetnx", -3, msetnx)
         .grows(&[Keys::range(1, -1, KeyUse::OW.union(KeyUse::INSERT)).with_values()])
         .doc("key value [key value ...]", "Sets several strings if none of the keys exists."),
@@ -43,7 +44,7 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("delex", -2, delex)
         .writes(Keys::TRIM)
         .fast()
-        .doc("key [IFEQ value | IFNE value]", "Deletes a key, if its string meets a condition."),
+        .doc("key [IFEQ value | IFNE value | IFDEQ digest | IFDNE digest]", "Deletes a key, if its string meets a condition."),
 ];
 
 /// What a key must hold for a write to happen.
@@ -53,17 +54,34 @@ enum Condition<'a> {
     Present,
     Equal(&'a [u8]),
     NotEqual(&'a [u8]),
+    DigestEqual(&'a [u8]),
+    DigestNotEqual(&'a [u8]),
 }
 
 impl Condition<'_> {
     fn holds(self, cx: &mut Context<'_>, key: &[u8]) -> Outcome<bool> {
         Ok(match (self, cx.keyspace.current(key)) {
-            (Self::Absent | Self::NotEqual(_), None) | (Self::Present, Some(_)) => true,
-            (Self::Present | Self::Equal(_), None) | (Self::Absent, Some(_)) => false,
+            (_, None) => matches!(self, Self::Absent | Self::NotEqual(_) | Self::DigestNotEqual(_)),
+            (Self::Present, Some(_)) => true,
+            (Self::Absent, Some(_)) => false,
             (Self::Equal(value), Some(entry)) => entry.string()?.bytes() == value,
             (Self::NotEqual(value), Some(entry)) => entry.string()?.bytes() != value,
+            (Self::DigestEqual(digest), Some(entry)) => {
+                has_digest(entry.string()?.bytes(), digest)?
+            }
+            (Self::DigestNotEqual(digest), Some(entry)) => {
+                !has_digest(entry.string()?.bytes(), digest)?
+            }
         })
     }
+}
+
+fn has_digest(bytes: &[u8], digest: &[u8]) -> Outcome<bool> {
+    let own = digest_of(bytes);
+    if digest.len() != own.len() {
+        return Err(Error::new("ERR must be exactly 16 hexadecimal characters"));
+    }
+    Ok(digest.eq_ignore_ascii_case(own.as_bytes()))
 }
 
 struct Options<'a> {
@@ -87,6 +105,12 @@ impl<'a> Options<'a> {
                 }
                 (b"IFNE", None | Some(Condition::NotEqual(_)), _) if is_single => {
                     condition = Some(Condition::NotEqual(words.value()?));
+                }
+                (b"IFDEQ", None | Some(Condition::DigestEqual(_)), _) if is_single => {
+                    condition = Some(Condition::DigestEqual(words.value()?));
+                }
+                (b"IFDNE", None | Some(Condition::DigestNotEqual(_)), _) if is_single => {
+                    condition = Some(Condition::DigestNotEqual(words.value()?));
                 }
                 (b"GET", ..) if is_single => get = true,
                 (b"KEEPTTL", ..) if time.is_none() => keep = true,
@@ -198,8 +222,10 @@ fn delex(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
         (None, _) => Condition::Present,
         (Some(Kind::String), b"IFEQ") => Condition::Equal(value),
         (Some(Kind::String), b"IFNE") => Condition::NotEqual(value),
+        (Some(Kind::String), b"IFDEQ") => Condition::DigestEqual(value),
+        (Some(Kind::String), b"IFDNE") => Condition::DigestNotEqual(value),
         (Some(Kind::String), _) => {
-            return Err(Error::new("ERR Invalid condition. Use IFEQ or IFNE"));
+            return Err(Error::new("ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE"));
         }
         (Some(_), _) => {
             return Err(Error::new("ERR Key should be of string type if conditions are specified"));

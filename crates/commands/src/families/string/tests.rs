@@ -107,3 +107,18 @@ fn lcs_finds_the_runs_in_common() {
          LCS a b IDX MINMATCHLEN 4 WITHMATCHLEN => ['matches', [[[4, 7], [5, 8], 4]], 'len', 6]",
     );
 }
+
+#[test]
+fn a_digest_stands_for_the_value() {
+    check(
+        "SET k v IFDEQ short            => nil
+         SET k v IFDNE short            => OK
+         DIGEST k                       => 'f7042be43fb80714'
+         DIGEST none                    => nil
+         SET k w IFDEQ short GET        => -ERR must be exactly 16 hexadecimal characters
+         SET k w IFDNE f7042be43fb80714 => nil
+         SET k w IFDEQ F7042BE43FB80714 => OK
+         DELEX k IFDEQ f7042be43fb80714 => 0
+         DELEX k IFDNE f7042be43fb80714 => 1",
+    );
+}
