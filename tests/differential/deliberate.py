@@ -86,8 +86,15 @@ def _a_script_stays_in_its_slot(step: Step, _: Reply, actual: Reply) -> bool:
     return is_script and b"Script attempted to access keys that do not hash" in actual.encode()
 
 
+def _a_malformed_count_names_no_keys(step: Step, expected: Reply, actual: Reply) -> bool:
+    """To route, Valkey reads a `numkeys` such as 2e-3 as 2. Both refuse the command."""
+    is_malformed = any(re.match(rb"[ +]*\d+\D|[ +0]+\d", word) for word in step.command[1:3])
+    return is_malformed and actual.is_error and expected.text.startswith(b"CROSSSLOT")
+
+
 DELIBERATE: list[Excuse] = [
     _a_hash_may_be_named_fields,
+    _a_malformed_count_names_no_keys,
     _a_script_stays_in_its_slot,
     _encoding_changes_at_other_sizes,
     _errors_name_redis,

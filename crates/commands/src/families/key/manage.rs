@@ -43,10 +43,10 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("copy", -3, copy)
         .grows(&[Keys::at(1, KeyUse::READ), Keys::at(2, KeyUse::REPLACE)])
         .doc("source destination [DB destination-db] [REPLACE]", "Copies a key."),
-    Command::new("move", -3, move_key)
+    Command::new("move", 3, move_key)
         .writes(Keys::EXCHANGE)
         .fast()
-        .doc("key db [REPLACE]", "Moves a key to another database."),
+        .doc("key db", "Moves a key to another database."),
 ];
 
 /// Answers with the number of keys for which `test` holds.
@@ -162,18 +162,11 @@ fn copy(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
 }
 
 fn move_key(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
-    let replace = match &args[3..] {
-        [] => false,
-        [option] if *upper(option) == *b"REPLACE" => true,
-        [_] => return Err(Error::SYNTAX),
-        _ => return Err(cx.arity_error()),
-    };
     let (key, db) = (args[1], text::database(args[2])?);
     if db == cx.keyspace.db {
         return Err(SAME_KEY);
     }
-    let is_wanted = replace || is_free(cx, db, key);
-    let is_moved = is_wanted && transfer(cx, key, db, key, [MOVE_FROM, MOVE_TO]);
+    let is_moved = is_free(cx, db, key) && transfer(cx, key, db, key, [MOVE_FROM, MOVE_TO]);
     cx.out.flag(is_moved);
     Ok(())
 }

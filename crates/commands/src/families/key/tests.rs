@@ -8,6 +8,7 @@ fn a_deadline_follows_its_key() {
          COPY b c DB 1         => 1
          RENAMENX b b          => 0
          RENAME a b            => -ERR no such key
+         MOVE b 1 REPLACE      => -ERR wrong number of arguments for 'move' command
          MOVE b 1              => 1
          EXISTS a b c          => 0
          SELECT 1              => OK

@@ -71,7 +71,7 @@ fn ltrim(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     })?;
     // Redis announces even a trim that removes nothing.
     if changed == Some(false) {
-        cx.keyspace.announce(args[1], LTRIM);
+        cx.keyspace.announce(args[1], LTRIM.bookkeeping());
     }
     cx.out.ok();
     Ok(())

@@ -91,3 +91,14 @@ fn the_first_list_that_exists_is_popped() {
          BLMPOP 0.5 2 k l LEFT COUNT 9 => ['l', ['b', 'c']]",
     );
 }
+
+#[test]
+fn a_trim_that_removes_nothing_breaks_no_watch() {
+    check(
+        "RPUSH l a    => 1
+         WATCH l      => OK
+         LTRIM l 0 -1 => OK
+         MULTI        => OK
+         EXEC         => []",
+    );
+}
