@@ -1,6 +1,6 @@
 //! A thread for each core, and how connections get to one.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::io;
 use std::net::TcpStream;
 use std::rc::Rc;
@@ -19,6 +19,9 @@ use crate::{driver, fiber};
 /// The most that is read from a socket, and run, before others get their turn.
 pub(crate) const READ_BYTES: usize = 64 * 1024;
 
+/// The most memory that a core keeps in empty output buffers.
+const MAX_SPARE_OUTPUT_BYTES: usize = 1024 * 1024;
+
 /// How often a core with nothing waiting looks for upkeep.
 const UPKEEP_PERIOD: Duration = Duration::from_millis(100);
 
@@ -36,7 +39,8 @@ type Arrival = (Port, TcpStream);
 pub(crate) struct Worker {
     pub core: Core,
     pub input: RefCell<Box<[u8]>>,
-    pub output: Cell<Vec<u8>>,
+    /// Empty output buffers, and their capacity in all.
+    outputs: RefCell<(Vec<Vec<u8>>, usize)>,
     pub stacks: fiber::Stacks,
 }
 
@@ -94,7 +98,24 @@ impl Cores {
 impl Worker {
     fn new(core: Core) -> Self {
         let input = RefCell::new(vec![0; READ_BYTES].into_boxed_slice());
-        Self { core, input, output: Cell::default(), stacks: fiber::Stacks::default() }
+        Self { core, input, outputs: RefCell::default(), stacks: fiber::Stacks::default() }
+    }
+
+    #[inline]
+    pub fn take_output(&self) -> Vec<u8> {
+        let (buffers, bytes) = &mut *self.outputs.borrow_mut();
+        let buffer = buffers.pop().unwrap_or_default();
+        *bytes -= buffer.capacity();
+        buffer
+    }
+
+    #[inline]
+    pub fn keep_output(&self, buffer: Vec<u8>) {
+        let (buffers, bytes) = &mut *self.outputs.borrow_mut();
+        if buffer.capacity() > 0 && *bytes + buffer.capacity() <= MAX_SPARE_OUTPUT_BYTES {
+            *bytes += buffer.capacity();
+            buffers.push(buffer);
+        }
     }
 }
 

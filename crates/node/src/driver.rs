@@ -17,9 +17,6 @@ use tokio::time::{Sleep, sleep};
 use crate::backlog::Backlog;
 use crate::cores::{READ_BYTES, Worker};
 
-/// A larger output buffer is not kept for the next connection.
-const MAX_SPARE_OUTPUT_BYTES: usize = 1024 * 1024;
-
 /// The most pieces in one vectored write.
 const MAX_WRITE_CHUNKS: usize = 64;
 
@@ -41,12 +38,27 @@ pub(crate) async fn serve(
         busy_turns = if driver.wait == Wait::Turn { busy_turns + 1 } else { 0 };
         match turn {
             Turn::Last => return Ok(()),
-            Turn::Short => {}
+            Turn::Short if driver.connection.output().is_empty() => {}
+            Turn::Short => let_ready_tasks_run().await,
             Turn::Full if busy_turns > EAGER_TURNS => sleep(BUSY_SHARD_RETRY).await,
             Turn::Full => yield_now().await,
             Turn::OnFiber => driver = driver.run_on_fiber().await?,
         }
     }
+}
+
+/// Replies go out once every connection that is ready has run. A write that wakes its reader costs
+/// a third more than one that finds it awake, and in a burst only the first does.
+async fn let_ready_tasks_run() {
+    let mut has_waited = false;
+    poll_fn(|cx| match std::mem::replace(&mut has_waited, true) {
+        true => Poll::Ready(()),
+        false => {
+            cx.waker().wake_by_ref();
+            Poll::Pending
+        }
+    })
+    .await;
 }
 
 /// How a turn ended.
@@ -103,11 +115,11 @@ impl Driver {
     }
 
     fn poll_turn(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Turn>> {
+        self.flush(cx)?;
         let is_signalled = self.connection.client().take_signal() | self.poll_alarm(cx);
         if self.connection.client().is_killed() {
             return Poll::Ready(Ok(Turn::Last));
         }
-        self.flush(cx)?;
         let is_flushed = self.connection.output().is_empty();
         let was_full = match self.wait {
             Wait::Signal if self.at_end => return Poll::Ready(Ok(Turn::Last)),
@@ -128,10 +140,11 @@ impl Driver {
         if self.wait == Wait::Signal && !self.has_hang_up_probe {
             self.lend_hang_up_probe();
         }
-        self.flush(cx)?;
-        self.connection.account(self.backlog.bytes());
-        let has_more = was_full || !matches!(self.wait, Wait::Input | Wait::Signal);
-        Poll::Ready(Ok(if has_more { Turn::Full } else { Turn::Short }))
+        if was_full || !matches!(self.wait, Wait::Input | Wait::Signal) {
+            self.flush(cx)?;
+            return Poll::Ready(Ok(Turn::Full));
+        }
+        Poll::Ready(Ok(Turn::Short))
     }
 
     /// Whether the time of the connection's alarm has come.
@@ -205,21 +218,21 @@ impl Driver {
 
     async fn run_on_fiber(mut self: Box<Self>) -> io::Result<Box<Self>> {
         let worker = Rc::clone(&self.worker);
-        let mut driver = (worker.stacks)
+        let driver = (worker.stacks)
             .run(move |pause| {
                 self.run_backlog(Some(pause));
                 self
             })
             .await?;
-        poll_fn(|cx| Poll::Ready(driver.flush(cx))).await?;
-        driver.connection.account(driver.backlog.bytes());
         if driver.backlog.bytes() > 0 {
             yield_now().await;
+        } else {
+            let_ready_tasks_run().await;
         }
         Ok(driver)
     }
 
-    /// Sends as much output as the socket takes.
+    /// Sends as much output as the socket takes, and accounts for what is left.
     fn flush(&mut self, cx: &mut Context<'_>) -> io::Result<()> {
         while !self.connection.output().is_empty() {
             let (output, stream) = (self.connection.output(), Pin::new(&mut self.stream));
@@ -229,28 +242,27 @@ impl Driver {
                 let chunks = output.chunks().take(MAX_WRITE_CHUNKS).map(IoSlice::new);
                 stream.poll_write_vectored(cx, &chunks.collect::<Vec<_>>())
             };
-            let Poll::Ready(bytes) = written? else { return Ok(()) };
+            let Poll::Ready(bytes) = written? else { break };
             self.connection.sent(&self.worker.core, bytes);
         }
         self.return_output_memory();
+        self.connection.account(self.backlog.bytes());
         Ok(())
     }
 
     fn borrow_output_memory(&mut self) {
         if !self.has_output_memory && self.connection.output().is_empty() {
-            self.connection.output().swap_memory(&mut self.worker.output.take());
+            self.connection.output().swap_memory(&mut self.worker.take_output());
             self.has_output_memory = true;
         }
     }
 
     fn return_output_memory(&mut self) {
-        if std::mem::take(&mut self.has_output_memory) {
+        if self.has_output_memory && self.connection.output().is_empty() {
             let mut memory = Vec::new();
             self.connection.output().swap_memory(&mut memory);
-            if memory.capacity() <= MAX_SPARE_OUTPUT_BYTES {
-                self.worker.output.set(memory);
-            }
-            self.connection.account(self.backlog.bytes());
+            self.worker.keep_output(memory);
+            self.has_output_memory = false;
         }
     }
 }

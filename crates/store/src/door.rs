@@ -2,9 +2,9 @@
 //!
 //! It hides what has expired, keeps the counts, records use for eviction, and tells the observer.
 
+use crate::background::dispose;
 use crate::change::{Change, Event};
 use crate::database::Database;
-use crate::disposal::dispose;
 use crate::eviction::{Access, Evictor};
 use crate::heap::Heap;
 use crate::key::Key;

@@ -14,10 +14,11 @@
 use slab::Slab;
 
 use crate::bytes::{prefetch, read, write};
+use crate::frames::{FRAME_BYTES, PageBytes};
 
-const OFFSET_BITS: u32 = 18;
 const MIN_PAGE_BYTES: usize = 4 * 1024;
-const MAX_PAGE_BYTES: usize = 1 << OFFSET_BITS;
+const MAX_PAGE_BYTES: usize = FRAME_BYTES;
+const OFFSET_BITS: u32 = MAX_PAGE_BYTES.ilog2();
 
 /// A longer block gets a page to itself.
 const MAX_PACKED_BYTES: usize = MAX_PAGE_BYTES / 4;
@@ -99,7 +100,7 @@ fn class_bytes(class: usize) -> usize {
 }
 
 struct Page {
-    bytes: Box<[u8]>,
+    bytes: PageBytes,
     /// Blocks and holes end here. The rest has never been touched, so it is not resident.
     used: usize,
     live: usize,
@@ -200,7 +201,7 @@ impl Heap {
         let Some(page) = self.sparse_page() else { return Vec::new() };
         self.open = self.open.filter(|&open| open != page);
         let blocks = self.unlink_holes(page, len_of);
-        let bytes = std::mem::take(&mut self.pages[page].bytes);
+        let bytes = std::mem::replace(&mut self.pages[page].bytes, PageBytes::new(0));
         let moves = blocks.into_iter().map(|(old, size)| {
             let new = self.allocate(size);
             self.block_mut(new)[..size].copy_from_slice(&bytes[old.offset()..][..size]);
@@ -237,7 +238,8 @@ impl Heap {
     /// Pages grow with the heap, so that a small cache stays small.
     #[cold]
     fn open_page(&mut self, size: usize) -> usize {
-        let wanted = (self.live_bytes / 16).max(size * 4).next_power_of_two();
+        self.open.inspect(|&full| self.pages[full].bytes.mark_filled());
+        let wanted = (self.live_bytes / 4).max(size * 4).next_power_of_two();
         let page = Page::new(wanted.clamp(MIN_PAGE_BYTES, MAX_PAGE_BYTES), 0);
         *self.open.insert(self.pages.insert(page))
     }
@@ -298,7 +300,7 @@ impl Heap {
 
 impl Page {
     fn new(capacity: usize, used: usize) -> Self {
-        Self { bytes: vec![0; capacity].into_boxed_slice(), used, live: 0 }
+        Self { bytes: PageBytes::new(capacity), used, live: 0 }
     }
 }
 

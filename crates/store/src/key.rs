@@ -3,21 +3,7 @@
 use std::hash::{BuildHasher, Hasher};
 use std::sync::LazyLock;
 
-/// How many hash slots a cluster has.
-pub const SLOTS: u16 = 16_384;
-
-/// The slot of `key`: the CRC16 of its hash tag, or of all of it.
-#[inline]
-pub fn slot_of(key: &[u8]) -> u16 {
-    crc16::State::<crc16::XMODEM>::calculate(hash_tag(key).unwrap_or(key)) % SLOTS
-}
-
-#[inline]
-fn hash_tag(key: &[u8]) -> Option<&[u8]> {
-    let after_open = &key[memchr::memchr(b'{', key)? + 1..];
-    let tag = &after_open[..memchr::memchr(b'}', after_open)?];
-    (!tag.is_empty()).then_some(tag)
-}
+use crate::slot::{SLOTS, slot_of};
 
 /// Seeded per process, so that clients cannot choose keys that collide.
 #[inline]
@@ -148,15 +134,6 @@ impl std::ops::BitOr for ShardSet {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn slots_follow_the_cluster_specification() {
-        assert_eq!(slot_of(b"123456789"), 0x31C3);
-        assert_eq!(slot_of(b"foo"), 12_182);
-        assert_eq!(slot_of(b"a{foo}{bar}"), slot_of(b"foo"));
-        assert_eq!(slot_of(b"a{{foo}}"), slot_of(b"{foo"));
-        assert_ne!(slot_of(b"{}{foo}"), slot_of(b"foo"));
-    }
 
     #[test]
     fn a_run_of_slots_is_dealt_evenly() {

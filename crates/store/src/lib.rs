@@ -7,20 +7,22 @@
 //!
 //! Commands reach all this through a [`Keyspace`], which holds the shards that they need.
 
+mod background;
 mod budget;
 mod bytes;
 mod change;
 mod database;
-mod disposal;
 mod door;
 mod entry;
 mod eviction;
 mod expiry;
+mod frames;
 mod heap;
 mod key;
 mod keyspace;
 mod room;
 mod shard;
+mod slot;
 mod store;
 mod table;
 mod value;
@@ -28,10 +30,11 @@ mod value;
 pub use change::{Change, Class, Event, Interest, InterestGuard, Observer, Upheaval};
 pub use entry::Entry;
 pub use eviction::{Policy, Rank};
-pub use key::{Key, SLOTS, ShardSet, slot_of};
+pub use key::{Key, ShardSet};
 pub use keyspace::{Deadline, Editor, Keyspace, Prefetch};
 pub use room::Room;
 pub use shard::{DatabaseSize, Memory, Stats};
+pub use slot::{SLOTS, slot_of};
 pub use store::Store;
 pub use value::{Refusal, Shared, Text, Value};
 

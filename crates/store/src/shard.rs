@@ -1,7 +1,7 @@
 //! A shard: the slots behind one lock, with their own expiry and eviction state.
 
+use crate::background::dispose;
 use crate::database::Database;
-use crate::disposal::dispose;
 use crate::door::{Door, Visit};
 use crate::eviction::Evictor;
 use crate::expiry::Rounds;

@@ -5,11 +5,12 @@ use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::SLOTS;
 use crate::budget::Budget;
 use crate::change::{Interest, Observer};
 use crate::door::Visit;
 use crate::eviction::{Ledger, Policy};
-use crate::key::{Key, SLOTS, Seat, ShardSet};
+use crate::key::{Key, Seat, ShardSet};
 use crate::shard::Shard;
 
 /// How often a busy shard is tried before the caller gives up: some microseconds in all.

@@ -86,13 +86,13 @@ impl Keyspace<'_> {
         let key = self.key(key);
         let (visit, db) = (self.visit, self.db);
         let shard = self.shard_mut(&key);
-        let found = shard.door(visit, db).and_then(|mut door| {
-            let mut spot = door.find(&key)?;
-            if is_use {
-                door.touch(&mut spot, Access::Read);
+        let mut found = None;
+        if let Some(mut door) = shard.door(visit, db) {
+            found = door.find(&key);
+            if let Some(spot) = found.as_mut().filter(|_| is_use) {
+                door.touch(spot, Access::Read);
             }
-            Some(spot)
-        });
+        }
         let Some(spot) = found else {
             shard.stats.misses += 1;
             visit.announce(db, key.name, Event::MISS);

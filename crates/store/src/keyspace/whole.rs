@@ -4,8 +4,9 @@ use super::Keyspace;
 use crate::change::Upheaval;
 use crate::database::Database;
 use crate::entry::Entry;
-use crate::key::{Key, SLOTS, Seat, hash_of, slot_of};
+use crate::key::{Key, Seat, hash_of};
 use crate::shard::{DatabaseSize, Memory, Shard, Stats};
+use crate::slot::{SLOTS, slot_of};
 use crate::table::SegmentId;
 
 /// RANDOMKEY tries this often to find a key that has not expired, before it scans for one.

@@ -17,7 +17,7 @@ use slab::Slab;
 
 use super::segment::{Segment, SegmentId};
 use crate::bytes::prefetch;
-use crate::key::SLOTS;
+use crate::slot::SLOTS;
 
 /// Marks a word that is an index into `split`.
 const SPLIT: u64 = 1 << 63;

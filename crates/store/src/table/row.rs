@@ -9,6 +9,9 @@ use super::cell::{Cell, TAG_BITS};
 
 pub(super) type Row = [[u8; Cell::BYTES]];
 
+/// Nearly every cell is among this many from its home.
+const WINDOW: usize = 8;
+
 #[inline]
 pub(super) fn home(tag: u16, row_len: usize) -> usize {
     (usize::from(tag) * row_len) >> TAG_BITS
@@ -36,6 +39,25 @@ pub(super) fn seek(row: &Row, tag: u16) -> usize {
 /// The first cell with `tag` that `accept` takes, and its index.
 #[inline(always)]
 pub(super) fn find(
+    row: &Row,
+    tag: u16,
+    mut accept: impl FnMut(Cell) -> bool,
+) -> Option<(usize, Cell)> {
+    // How far a cell is from home cannot be predicted, so the likely ones are compared all at once.
+    let start = home(tag, row.len()).min(row.len().saturating_sub(WINDOW));
+    if let Some(window) = row[start..].first_chunk::<WINDOW>() {
+        let has_tag = |bytes| u32::from(Cell::from_bytes(bytes).tag() == tag);
+        let matches = window.iter().rfold(0, |bits, &bytes| bits << 1 | has_tag(bytes));
+        let offset = matches.trailing_zeros() as usize;
+        if let Some(cell) = occupied(window, offset).filter(|&cell| accept(cell)) {
+            return Some((start + offset, cell));
+        }
+    }
+    find_by_steps(row, tag, accept)
+}
+
+#[inline(never)]
+fn find_by_steps(
     row: &Row,
     tag: u16,
     mut accept: impl FnMut(Cell) -> bool,
