@@ -29,7 +29,8 @@ FAMILY = Family(
         "unit": "KM|KM|KM|KM|MI|MI|M|FT",
         "centre": "FROMMEMBER old|FROMLONLAT place",
         "shape": "BYRADIUS length unit|BYBOX length length unit",
-        "corner": "near_lon near_lat|place",
+        # Valkey misses places in a very wide polygon.
+        "corner": "near_lon near_lat",
         "polygon": "BYPOLYGON (3 corner corner corner|4 corner corner corner corner|count corner)",
         # With ANY, a count below the number of matches would pick any of them.
         "order": "ASC|DESC|COUNT count|COUNT 100000 ANY",

@@ -68,7 +68,12 @@ impl Shape {
             }
             Self::Polygon(ref corners) => {
                 let area = bounds_of(corners);
-                (meters_to_farthest_corner(centre, area), area)
+                // Across so much of the Earth, no corner need be the farthest point.
+                let is_wide = area.east - area.west > 90.0;
+                (
+                    if is_wide { f64::INFINITY } else { meters_to_farthest_corner(centre, area) },
+                    area,
+                )
             }
         };
         grid::cover(centre, radius_meters, area)
