@@ -102,8 +102,8 @@ impl Clearing<'_> {
     /// Evicts from one shard at a time. Returns false if none has anything that may go.
     fn evict(&mut self) -> bool {
         let visit = self.store.own_visit(self.now_ms);
-        let slack = (self.store.budget.limit() / 1024).min(MAX_SLACK_BYTES);
-        let (mut barren, mut dry_runs) = (ShardSet::NONE, 0);
+        let full_slack = (self.store.budget.limit() / 1024).min(MAX_SLACK_BYTES);
+        let (mut barren, mut dry_runs, mut slack) = (ShardSet::NONE, 0, 0);
         self.store.ledger.note_eviction(self.now_ms);
         for _ in 0..STEP_RUNS {
             let wanted @ 1.. = self.wanted(slack) else { break };
@@ -111,6 +111,8 @@ impl Clearing<'_> {
                 return false;
             };
             let freed = self.free_in(index, |shard| {
+                // Where few keys may go, the whole slack would take too many of them.
+                slack = full_slack * shard.eligible_keys() / shard.keys().max(1);
                 shard.evict(visit, wanted, dry_runs >= MAX_DRY_RUNS).unwrap_or_else(|| {
                     barren = barren | ShardSet::only(index);
                     0

@@ -1,6 +1,7 @@
 //! What each policy makes of a key's use.
 
 use super::usage::{MAX_FREQUENCY, USAGES, Usage};
+use crate::table::Cell;
 
 /// Under LFU, a key loses a step of frequency with each step of age from this one on.
 const DECAY_AGE: u8 = 18;
@@ -70,6 +71,12 @@ pub(crate) enum Access {
 }
 
 impl Policy {
+    /// A gap in a row is no key, and may not.
+    #[inline(always)]
+    pub(super) fn may_evict(self, cell: Cell) -> bool {
+        if self.volatile_only { cell.is_volatile() } else { !cell.is_empty() }
+    }
+
     pub(crate) fn to_bits(self) -> u8 {
         (self.rank as u8) << 1 | u8::from(self.volatile_only)
     }
@@ -122,10 +129,9 @@ impl Rank {
         next.raised(u8::from(luck < chance))
     }
 
-    /// The state of a key that the hand passes.
+    /// The state of a key that the hand passes, and whose age `rises` in this pass or not.
     #[inline]
-    pub(super) fn aged(self, usage: Usage, highest_rising: u8) -> Usage {
-        let rises = usage.age() <= highest_rising;
+    pub(super) fn aged(self, usage: Usage, rises: bool) -> Usage {
         if self == Self::Frequency && rises && usage.age() >= DECAY_AGE {
             return Usage::new(usage.frequency().saturating_sub(1), usage.age() + 1);
         }

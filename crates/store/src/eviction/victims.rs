@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::usage::MAX_FREQUENCY;
 use super::worth::Costs;
-use super::{CELLS_PER_VICTIM, Rank};
+use super::{CELLS_PER_VICTIM, Policy, Rank};
 use crate::change::Event;
 use crate::database::Entries;
 use crate::door::Visit;
@@ -16,11 +16,57 @@ use crate::table::{Cell, SegmentId};
 const MAX_RUN_VICTIMS: usize = 16;
 
 #[derive(Clone, Copy)]
-pub(super) struct Candidate {
-    pub db: u8,
-    pub id: SegmentId,
-    pub cell: Cell,
-    pub score: u64,
+struct Candidate {
+    db: u8,
+    id: SegmentId,
+    cell: Cell,
+    score: u64,
+}
+
+/// The keys of one run that reach the bar.
+#[derive(Default)]
+pub(super) struct Search {
+    bar: u64,
+    found: Vec<Candidate>,
+}
+
+impl Search {
+    /// Looks at some `cells` of a segment, which may have gaps among them.
+    #[inline]
+    pub fn consider(
+        &mut self,
+        policy: Policy,
+        (db, id): (u8, SegmentId),
+        cells: impl Iterator<Item = Cell> + Clone,
+        costs: &Costs,
+        entries: &Entries,
+    ) {
+        let bar = self.bar;
+        let mut add = |cell, score| {
+            if score >= bar && policy.may_evict(cell) {
+                self.found.push(Candidate { db, id, cell, score });
+            }
+        };
+        match policy.rank {
+            // The default has a loop of its own, whose one branch is seldom taken.
+            Rank::Adaptive => {
+                cells.for_each(|it| add(it, Rank::Adaptive.score(it, costs, entries)))
+            }
+            rank => {
+                let eligible = cells.filter(|&cell| policy.may_evict(cell));
+                if rank == Rank::Deadline {
+                    eligible.clone().for_each(|cell| entries.prefetch(cell.handle()));
+                }
+                eligible.for_each(|it| add(it, rank.score(it, costs, entries)));
+            }
+        }
+    }
+
+    /// The `most` keys with the highest scores, the highest first.
+    fn worst(&mut self, most: usize) -> &[Candidate] {
+        self.found.sort_unstable_by_key(|candidate| Reverse(candidate.score));
+        &self.found[..most.min(self.found.len())]
+    }
 }
 
 impl Rank {
@@ -30,7 +76,7 @@ impl Rank {
         let usage = cell.usage();
         match self {
             // The bits of positive floats are ordered like their values.
-            Self::Adaptive => (costs[usage.index()] * cell.rough_bytes() as f32).to_bits().into(),
+            Self::Adaptive => (costs.of(usage) * cell.rough_bytes() as f32).to_bits().into(),
             Self::Recency | Self::Modification => usage.age().into(),
             Self::Frequency => {
                 u64::from(MAX_FREQUENCY - usage.frequency()) << u8::BITS | u64::from(usage.age())
@@ -60,13 +106,15 @@ impl Shard {
         // A run depends on nothing that it finds, so the hands of all shards keep the same pace.
         let victims = wanted.div_ceil(self.bytes() / self.keys()).min(MAX_RUN_VICTIMS);
         let cells = eligible.min(victims * CELLS_PER_VICTIM);
-        let bar = if insists { 0 } else { visit.store.ledger.bar() };
-        let mut candidates = std::mem::take(&mut self.evictor.candidates);
-        candidates.clear();
-        self.turn_hand(visit, cells, Some((bar, &mut candidates)));
-        let victims = worst(&mut candidates, if insists { 1 } else { MAX_RUN_VICTIMS * 4 });
+        // So few keys are all in one run, whose worst is then the node's.
+        let insists = insists || self.on_node(visit, eligible) <= CELLS_PER_VICTIM;
+        let mut search = std::mem::take(&mut self.evictor.search);
+        search.bar = if insists { 0 } else { visit.store.ledger.bar() };
+        search.found.clear();
+        self.turn_hand(visit, cells, Some(&mut search));
+        let victims = search.worst(if insists { 1 } else { 4 * MAX_RUN_VICTIMS });
         let freed = self.remove_victims(visit, victims, wanted);
-        (self.evictor.candidates, self.evictor.owed) = (candidates, 0);
+        (self.evictor.search, self.evictor.owed) = (search, 0);
         Some(freed)
     }
 
@@ -88,10 +136,4 @@ impl Shard {
         }
         freed
     }
-}
-
-/// The `most` candidates with the highest scores, the highest first.
-fn worst(candidates: &mut [Candidate], most: usize) -> &[Candidate] {
-    candidates.sort_unstable_by_key(|candidate| Reverse(candidate.score));
-    &candidates[..most.min(candidates.len())]
 }

@@ -19,17 +19,36 @@ const GUESS_HITS: f32 = 4.0;
 const LOYALTY: f32 = 0.125;
 
 /// By state.
-pub(super) type Costs = [f32; USAGES];
+pub(super) struct Costs([f32; USAGES]);
 
-/// What a shard has seen since it last learned, by state.
-pub(super) struct Tally {
-    hits: [u32; USAGES],
-    passed: [u32; USAGES],
+impl Costs {
+    #[inline(always)]
+    pub fn of(&self, usage: Usage) -> f32 {
+        self.0[usage.index()]
+    }
 }
 
-impl Default for Tally {
+impl Default for Costs {
     fn default() -> Self {
-        Self { hits: [0; USAGES], passed: [0; USAGES] }
+        Experience::default().costs()
+    }
+}
+
+/// By state, how often a key was hit, and how often the hand left one there.
+pub(super) struct Counts<N> {
+    hits: [N; USAGES],
+    passed: [N; USAGES],
+}
+
+/// What a shard has seen since it last learned.
+pub(super) type Tally = Counts<u32>;
+
+/// The faded sums of all tallies.
+pub(super) type Experience = Counts<f32>;
+
+impl<N: Copy + Default> Default for Counts<N> {
+    fn default() -> Self {
+        Self { hits: [N::default(); USAGES], passed: [N::default(); USAGES] }
     }
 }
 
@@ -40,8 +59,8 @@ impl Tally {
     }
 
     #[inline(always)]
-    pub fn note_passed(&mut self, usage: Usage) {
-        self.passed[usage.index()] += 1;
+    pub fn note_passed(&mut self, usage: Usage, is_key: bool) {
+        self.passed[usage.index()] += u32::from(is_key);
     }
 
     /// An evicted key had no chance to be hit after the hand passed it.
@@ -51,18 +70,6 @@ impl Tally {
 
     pub fn cells(&self) -> usize {
         self.passed.iter().map(|&cells| cells as usize).sum()
-    }
-}
-
-/// The faded sums of all tallies.
-pub(super) struct Experience {
-    hits: [f32; USAGES],
-    passed: [f32; USAGES],
-}
-
-impl Default for Experience {
-    fn default() -> Self {
-        Self { hits: [0.0; USAGES], passed: [0.0; USAGES] }
     }
 }
 
@@ -98,7 +105,7 @@ impl Experience {
                 costs[state] = 1.0 / (hits / passes + loyalty);
             }
         }
-        costs
+        Costs(costs)
     }
 }
 

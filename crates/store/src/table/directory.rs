@@ -108,16 +108,13 @@ impl Directory {
         }
     }
 
-    /// The first slot from `slot` on whose segments, or one of them, are `wanted`.
+    /// The first slot from `slot` on whose span has keys.
     #[inline]
-    pub fn next_slot(&self, mut slot: u16, wanted: impl Fn(Segment) -> bool) -> Option<u16> {
-        while slot < self.slots {
-            if self.segments(slot).iter().copied().any(&wanted) {
-                return Some(slot);
-            }
+    pub fn next_occupied(&self, mut slot: u16) -> Option<u16> {
+        while slot < self.slots && matches!(self.segments(slot), [only] if only.is_empty()) {
             slot = self.span(slot).end;
         }
-        None
+        (slot < self.slots).then_some(slot)
     }
 
     /// Halves the span of `slot`, and leaves its segment to the lower half.

@@ -16,14 +16,18 @@ use std::ops::Range;
 pub(crate) use cell::{Cell, tag_of};
 use directory::Directory;
 use resize::Address;
+pub(crate) use row::Row;
 pub(crate) use segment::SegmentId;
 use segment::{NEVER_MS, Segment};
 pub(crate) use walk::Hand;
 
 use crate::heap::{Handle, Heap};
 
-/// What an item of `due` takes, in B-tree nodes that are two thirds full.
-const DUE_ITEM_BYTES: usize = size_of::<Due>() * 3 / 2;
+/// What the items of an ordered set take, in B-tree nodes that are two thirds full.
+#[inline]
+fn set_bytes<T>(set: &BTreeSet<T>) -> usize {
+    set.len() * size_of::<T>() * 3 / 2
+}
 
 /// A segment, and a time before which nothing in it expires.
 pub(crate) type Due = (u64, SegmentId);
@@ -43,6 +47,8 @@ pub(crate) struct Tables {
     keys: usize,
     /// The segments in which something may expire, the soonest first.
     due: BTreeSet<Due>,
+    /// The segments that may have a key with a deadline of its own.
+    volatile: BTreeSet<SegmentId>,
     /// Scratch space for rebuilding segments.
     cells: Vec<Cell>,
 }
@@ -50,7 +56,8 @@ pub(crate) struct Tables {
 impl Tables {
     pub fn new(slots: u16) -> Self {
         let directory = Directory::new(slots);
-        Self { directory, heap: Heap::default(), keys: 0, due: BTreeSet::new(), cells: Vec::new() }
+        let (heap, keys, due, volatile, cells) = Default::default();
+        Self { directory, heap, keys, due, volatile, cells }
     }
 
     #[inline]
@@ -77,7 +84,10 @@ impl Tables {
 
     #[inline]
     pub fn bytes(&self) -> usize {
-        self.directory.bytes() + self.heap.live_bytes() + self.due.len() * DUE_ITEM_BYTES
+        self.directory.bytes()
+            + self.heap.live_bytes()
+            + set_bytes(&self.due)
+            + set_bytes(&self.volatile)
     }
 
     #[inline]
@@ -205,7 +215,7 @@ impl Tables {
     fn note_timed(&mut self, id: SegmentId, cell: Cell, due_ms: u64) {
         let segment = self.directory.get(id);
         if cell.is_volatile() && !segment.is_volatile() {
-            self.directory.set(id, segment.with_volatile(true));
+            self.replace(id, segment.with_volatile(true));
         }
         self.expect_expiry(id, due_ms);
     }
@@ -217,6 +227,16 @@ impl Tables {
         }
     }
 
+    /// Puts a segment in the place of one with the same span.
+    fn replace(&mut self, id: SegmentId, new: Segment) {
+        match (self.directory.get(id).is_volatile(), new.is_volatile()) {
+            (false, true) => _ = self.volatile.insert(new.own_id(id)),
+            (true, false) => _ = self.volatile.remove(&new.own_id(id)),
+            _ => {}
+        }
+        self.directory.set(id, new);
+    }
+
     /// Replaces a segment with one of the right size for its cells after `change`.
     fn rebuild(&mut self, id: SegmentId, change: impl FnOnce(&mut Vec<Cell>)) {
         let old = self.directory.get(id);
@@ -226,7 +246,7 @@ impl Tables {
         change(&mut self.cells);
         old.free(&mut self.heap);
         let new = Segment::build(&mut self.heap, id, &self.cells, due_ms);
-        self.directory.set(id, new.with_order(old.order()));
+        self.replace(id, new.with_order(old.order()));
         if self.cells.is_empty() && due_ms != NEVER_MS {
             self.due.remove(&(due_ms, id));
         }

@@ -5,9 +5,11 @@
 //! left only where the row ends, so a search starts at home and nearly always ends on the same or
 //! the next cache line, for a missing key too.
 
+use std::ops::Range;
+
 use super::cell::{Cell, TAG_BITS};
 
-pub(super) type Row = [[u8; Cell::BYTES]];
+pub(crate) type Row = [[u8; Cell::BYTES]];
 
 /// Nearly every cell is among this many from its home.
 const WINDOW: usize = 8;
@@ -24,7 +26,7 @@ fn occupied(row: &Row, index: usize) -> Option<Cell> {
 
 /// Where the cells with `tag` start, or would start.
 #[inline(always)]
-pub(super) fn seek(row: &Row, tag: u16) -> usize {
+fn seek(row: &Row, tag: u16) -> usize {
     let mut index = home(tag, row.len());
     // A gap reads as tag 0, so it also stops the way left, unless `tag` is 0: whose home is 0.
     while index > 0 && Cell::from_bytes(row[index - 1]).tag() >= tag {
@@ -34,6 +36,13 @@ pub(super) fn seek(row: &Row, tag: u16) -> usize {
         index += 1;
     }
     index
+}
+
+/// The part of a row that has the cells with `tags`.
+#[inline]
+pub(super) fn stretch(row: &mut Row, tags: Range<u16>) -> &mut Row {
+    let (start, end) = (seek(row, tags.start), seek(row, tags.end));
+    &mut row[start..end.max(start)]
 }
 
 /// The first cell with `tag` that `accept` takes, and its index.

@@ -1,7 +1,12 @@
 //! Ways to go through a table: for SCAN, for the eviction hand, and at random.
 
+use std::ops::Bound;
+
+use super::cell::TAG_BITS;
 use super::directory::hash_mask;
-use super::{Cell, Segment, SegmentId, Tables, row};
+use super::{Cell, Row, SegmentId, Tables, row};
+
+const TAGS: u16 = 1 << TAG_BITS;
 
 /// A position that goes round all cells. It may skip or repeat a few when a segment is split or
 /// merged.
@@ -23,7 +28,7 @@ pub(crate) struct ScanStep {
 impl Tables {
     /// The first slot from `slot` on whose span has keys.
     pub fn next_occupied(&self, slot: u16) -> Option<u16> {
-        self.directory.next_slot(slot, |segment| !segment.is_empty())
+        self.directory.next_occupied(slot)
     }
 
     /// The segment at `cursor`.
@@ -39,45 +44,40 @@ impl Tables {
         }
     }
 
-    /// Moves `hand` over about `count` cells, replacing each with what `visit` returns. Returns
-    /// how many are left to pass at the end of the table.
+    /// Moves `hand` over about `count` cells. `visit` gets a stretch of them at a time, gaps
+    /// included, and returns how many count. Returns how many are left at the end of the table.
     ///
-    /// With `volatile_only`, only keys with a deadline count, and segments without any are skipped.
+    /// With `volatile_only`, it takes whole segments, and only those with keys that have a deadline.
     #[inline]
     pub fn turn(
         &mut self,
         hand: &mut Hand,
         mut count: usize,
         volatile_only: bool,
-        mut visit: impl FnMut(SegmentId, Cell) -> Cell,
+        mut visit: impl FnMut(SegmentId, &mut Row) -> usize,
     ) -> usize {
-        let is_wanted = |it: Segment| if volatile_only { it.is_volatile() } else { !it.is_empty() };
-        loop {
+        while count > 0 {
+            if hand.tag == TAGS {
+                let Some(id) = self.next_segment(hand.id, volatile_only) else { break };
+                *hand = Hand { id, tag: 0 };
+            }
             let segment = self.directory.get(hand.id);
             let row = segment.row_mut(&mut self.heap);
-            let start = row::seek(row, hand.tag);
-            for bytes in &mut row[start..] {
-                let cell = Cell::from_bytes(*bytes);
-                if !cell.is_empty() {
-                    if count == 0 && cell.tag() >= hand.tag {
-                        return 0;
-                    }
-                    *bytes = visit(hand.id, cell).to_bytes();
-                    hand.tag = cell.tag() + 1;
-                    count = count.saturating_sub(usize::from(!volatile_only || cell.is_volatile()));
-                }
-            }
-            if volatile_only && segment.is_volatile() && !row::cells(row).any(Cell::is_volatile) {
-                self.directory.set(hand.id, segment.with_volatile(false));
+            // Tags are spread evenly, over a row that is about three quarters full.
+            let keys = if volatile_only { 0 } else { row.len() * 3 / 4 };
+            let tags = (count << TAG_BITS).div_ceil(keys + 1);
+            let end = (usize::from(hand.tag) + tags).min(TAGS.into()) as u16;
+            let passed = visit(hand.id, row::stretch(row, hand.tag..end));
+            count = count.saturating_sub(passed);
+            hand.tag = end;
+            let is_suspect = volatile_only && passed == 0 && segment.is_volatile();
+            if is_suspect && !row::cells(row).any(Cell::is_volatile) {
+                self.replace(hand.id, segment.with_volatile(false));
                 // This bounds the work when many keys have lost their deadlines.
                 count = count.saturating_sub(1);
             }
-            if count == 0 {
-                return 0;
-            }
-            let Some(id) = self.next_segment(hand.id, is_wanted) else { return count };
-            *hand = Hand { id, tag: 0 };
         }
+        count
     }
 
     /// Some cell, near a random position.
@@ -90,13 +90,13 @@ impl Tables {
     }
 
     #[inline]
-    fn next_segment(&self, id: SegmentId, wanted: impl Fn(Segment) -> bool) -> Option<SegmentId> {
-        let first_in = |slot, from: usize| {
-            let skipped =
-                self.directory.segments(slot).get(from..)?.iter().position(|&s| wanted(s));
-            Some(SegmentId { slot, number: (from + skipped?) as u32 })
-        };
-        first_in(id.slot, id.number as usize + 1)
-            .or_else(|| first_in(self.directory.next_slot(self.span(id.slot).end, &wanted)?, 0))
+    fn next_segment(&self, id: SegmentId, volatile_only: bool) -> Option<SegmentId> {
+        if volatile_only {
+            return self.volatile.range((Bound::Excluded(id), Bound::Unbounded)).next().copied();
+        }
+        if (id.number as usize + 1) < self.directory.segments(id.slot).len() {
+            return Some(SegmentId { number: id.number + 1, ..id });
+        }
+        self.next_occupied(self.span(id.slot).end).map(SegmentId::first)
     }
 }
