@@ -33,8 +33,16 @@ pub struct Options {
     /// quick replay blunts it
     #[arg(long, default_value = "0", value_parser = seconds)]
     seconds: Duration,
+    /// How many threads each server has
+    #[arg(long, default_value = "1", value_parser = positive)]
+    threads: usize,
+    /// Give every key a TTL, which outlasts the replay
+    #[arg(long)]
+    ttl: bool,
 }
 
+const SET: &str = "SET key:<k10> <v> => +OK";
+const SET_WITH_TTL: &str = "SET key:<k10> <v> EX 1000000 => +OK";
 const KEY_BYTES: usize = 14;
 /// Few enough that a SET comes soon after its miss, and that the peers' buffers stay small.
 const GETS_PER_BATCH: usize = 32;
@@ -45,6 +53,7 @@ pub fn run(lab: &Lab, options: &Options) -> Result<()> {
         policy.map_or(product.into(), |policy| Column::with(product, policy))
     };
     let columns: Vec<_> = contenders.iter().map(column).collect();
+    let set = if options.ttl { SET_WITH_TTL } else { SET };
     let title = "Misses, % of requests (keys held at the end)";
     let mut table =
         Table::with_baselines(title, &columns, Better::Lower, vec![Some(Product::Valkey)]);
@@ -58,10 +67,10 @@ pub fn run(lab: &Lab, options: &Options) -> Result<()> {
         for percent in &options.sizes {
             let data_bytes = distinct.values().sum::<usize>() * percent / 100;
             let figures = contenders.iter().map(|&(product, policy)| {
-                let server = lab.start(product, 1)?;
+                let server = lab.start(product, options.threads)?;
                 let mut client = server.connect()?;
-                limit(&mut client, policy, &trace, data_bytes)?;
-                let misses = replay(&mut client, &trace, options.seconds)?;
+                limit(&mut client, policy, &trace, set, data_bytes)?;
+                let misses = replay(&mut client, &trace, set, options.seconds)?;
                 let note = Some(client.key_count()?.to_string());
                 Ok(Figure { value: misses as f64 / trace.len() as f64 * 100.0, note })
             });
@@ -116,22 +125,23 @@ fn limit(
     client: &mut Client,
     policy: Option<&str>,
     trace: &[Point],
+    set: &str,
     data_bytes: usize,
 ) -> Result<()> {
     if let Some(policy) = policy {
         client.run(&format!("CONFIG SET maxmemory-policy {policy} => +OK"))?;
     }
-    replay(client, &trace[..trace.len().min(4 * GETS_PER_BATCH)], Duration::ZERO)?;
+    replay(client, &trace[..trace.len().min(4 * GETS_PER_BATCH)], set, Duration::ZERO)?;
     client.run("FLUSHALL SYNC => +OK")?;
     let empty_bytes = client.info(&["used_memory"])?;
     client.set_maxmemory(empty_bytes + data_bytes)
 }
 
 /// Counts the misses. The SETs for one batch's misses go out ahead of the next batch's GETs.
-fn replay(client: &mut Client, trace: &[Point], duration: Duration) -> Result<usize> {
+fn replay(client: &mut Client, trace: &[Point], set: &str, duration: Duration) -> Result<usize> {
     let mut get = Template::new("GET key:<k10> =>");
     let mut get_again = Template::new("GET key:<k10> => any");
-    let mut set = Template::new("SET key:<k10> <v> => +OK");
+    let mut set = Template::new(set);
     let (mut tape, mut misses, start) = (Tape::default(), 0, Instant::now());
     for (index, batch) in trace.chunks(GETS_PER_BATCH).enumerate() {
         let due = duration.mul_f64((index * GETS_PER_BATCH) as f64 / trace.len() as f64);
