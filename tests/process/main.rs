@@ -4,6 +4,7 @@ mod cluster;
 mod events;
 mod harness;
 mod local;
+mod memory;
 mod scripts;
 mod serve;
 mod stress;

@@ -8,7 +8,7 @@
 //!
 //! Around them, `discovery` and `leader` are the two loops that a node alternates between, `raft`
 //! replicates the map, `store` keeps it, and `server` and `client` speak gRPC. `relay` carries
-//! published messages over the same port.
+//! published messages over the same port, and `survey` finds what the memory goes to.
 
 mod addresses;
 mod auth;
@@ -31,6 +31,7 @@ mod relay;
 mod server;
 mod status;
 mod store;
+mod survey;
 mod wire;
 
 pub use hotslot_proto::v1 as proto;
@@ -46,3 +47,4 @@ pub use options::{LoadSource, MessageSink, Options, PasswordSource};
 pub use plane::ControlPlane;
 pub use proto::Load;
 pub use relay::Relay;
+pub use survey::{SeenKey, Survey};

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use tokio::sync::mpsc::UnboundedSender;
+
 use crate::addresses::is_host_port;
-use crate::{Addresses, Error, Load, MAX_MEMBERS, Relay, Shape};
+use crate::{Addresses, Error, Load, MAX_MEMBERS, Relay, Shape, Survey};
 
 /// Gives the current password, or `None` if there is none. It is asked on every call.
 pub type PasswordSource = Arc<dyn Fn() -> Option<Vec<u8>> + Send + Sync>;
@@ -34,6 +36,8 @@ pub struct Options {
     pub relay: Arc<Relay>,
     /// Where the other nodes' messages go.
     pub deliver: MessageSink,
+    /// Where surveys of the node's keys go. No more than four exist at a time.
+    pub surveys: UnboundedSender<Survey>,
 }
 
 impl Shape {

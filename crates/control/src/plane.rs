@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, Semaphore, watch};
 use tokio::task::JoinSet;
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
@@ -17,6 +17,7 @@ use crate::known::KnownMap;
 use crate::leader::Heartbeats;
 use crate::raft::{Consensus, RaftGroup};
 use crate::store::Store;
+use crate::survey::MAX_SURVEYS;
 use crate::{ClusterMap, Error, NodeId, Options, discovery, relay, server};
 
 /// A node's part of the control plane. It runs on the tokio runtime that started it.
@@ -92,6 +93,7 @@ pub(crate) struct Context {
     pub waiting_for: Mutex<String>,
     /// Fires once the node has asked the others for a newer map than the one on its disk.
     pub caught_up: Notify,
+    pub survey_places: Arc<Semaphore>,
 }
 
 impl Context {
@@ -119,6 +121,7 @@ impl Context {
             following: Mutex::default(),
             waiting_for: Mutex::new("looking for the other nodes".into()),
             caught_up: Notify::new(),
+            survey_places: Arc::new(Semaphore::new(MAX_SURVEYS)),
         })
     }
 

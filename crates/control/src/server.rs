@@ -25,7 +25,7 @@ use crate::proto::membership_server::{Membership, MembershipServer};
 use crate::proto::messages_server::MessagesServer;
 use crate::proto::{
     self, EncodedMap, HeartbeatRequest, HeartbeatResponse, HelloResponse, RaftRequest,
-    RaftResponse, StatusRequest, StatusResponse, WatchMapsRequest,
+    RaftResponse, StatusRequest, StatusResponse, SurveyRequest, SurveyResponse, WatchMapsRequest,
 };
 use crate::raft::RaftGroup;
 use crate::relay::MAX_BATCH_BYTES;
@@ -77,6 +77,8 @@ pub(crate) async fn serve(
 
 #[tonic::async_trait]
 impl Admin for Context {
+    type SurveyStream = BoxStream<SurveyResponse>;
+
     async fn status(&self, _: Request<StatusRequest>) -> Reply<StatusResponse> {
         let leader = self.following.lock().clone();
         let ask = |to| async { MembershipClient::new(to).local_status(StatusRequest {}).await };
@@ -86,11 +88,16 @@ impl Admin for Context {
         };
         Ok(Response::new(from_leader.unwrap_or_else(|| self.local_status())))
     }
+
+    async fn survey(&self, request: Request<SurveyRequest>) -> Reply<Self::SurveyStream> {
+        self.survey_cluster(request.into_inner()).map(Response::new)
+    }
 }
 
 #[tonic::async_trait]
 impl Membership for Context {
     type WatchMapsStream = BoxStream<EncodedMap>;
+    type LocalSurveyStream = BoxStream<SurveyResponse>;
 
     async fn hello(&self, request: Request<proto::Greeting>) -> Reply<HelloResponse> {
         self.contacts.record(request.into_inner().try_into()?);
@@ -126,6 +133,13 @@ impl Membership for Context {
 
     async fn local_status(&self, _: Request<StatusRequest>) -> Reply<StatusResponse> {
         Ok(Response::new(self.local_status()))
+    }
+
+    async fn local_survey(
+        &self,
+        request: Request<SurveyRequest>,
+    ) -> Reply<Self::LocalSurveyStream> {
+        self.survey_own_keys(request.into_inner()).map(Response::new)
     }
 }
 

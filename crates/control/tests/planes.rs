@@ -33,6 +33,7 @@ impl Site {
         Options {
             relay: Arc::default(),
             deliver: Arc::new(|_, _| {}),
+            surveys: tokio::sync::mpsc::unbounded_channel().0,
             addresses: Addresses {
                 host,
                 grpc_port,

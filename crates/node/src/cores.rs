@@ -9,11 +9,13 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use hotslot_commands::{Core, Port, Server};
+use hotslot_control::Survey;
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, watch};
 use tokio::task::{LocalSet, spawn_local, yield_now};
 use tokio::time::sleep;
 
+use crate::survey::take_surveys;
 use crate::{driver, fiber};
 
 /// The most that is read from a socket, and run, before others get their turn.
@@ -55,11 +57,12 @@ impl Cores {
     pub fn start(
         server: &Arc<Server>,
         mut listeners: Vec<(Port, std::net::TcpListener)>,
+        surveys: mpsc::UnboundedReceiver<Survey>,
     ) -> io::Result<Self> {
         let queues = (0..server.settings().threads).map(|_| mpsc::channel(ARRIVAL_QUEUE));
         let (senders, receivers): (Vec<_>, Vec<_>) = queues.unzip();
         let (running, stopping) = watch::channel(());
-        let mut threads = Vec::new();
+        let (mut threads, mut surveys) = (Vec::new(), Some(surveys));
         for (index, arrivals) in receivers.into_iter().enumerate() {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             let _inside = runtime.enter();
@@ -69,9 +72,13 @@ impl Cores {
             drop(_inside);
             let (server, senders, mut stopping) =
                 (server.clone(), senders.clone(), stopping.clone());
+            let surveys = surveys.take();
             let thread =
                 std::thread::Builder::new().name(format!("core-{index}")).spawn(move || {
                     let tasks = LocalSet::new();
+                    if let Some(surveys) = surveys {
+                        tasks.spawn_local(take_surveys(Arc::clone(&server), surveys));
+                    }
                     if index == 0 {
                         tasks.spawn_local(keep_house(Arc::clone(&server)));
                     }

@@ -13,5 +13,6 @@ mod http;
 mod listeners;
 mod membership;
 mod node;
+mod survey;
 
 pub use node::{Error, Node};

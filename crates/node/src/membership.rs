@@ -5,17 +5,22 @@ use std::time::Duration;
 
 use hotslot_commands::{Endpoint, Peer, Server, Topology};
 use hotslot_control::{
-    Addresses, ClusterMap, ExternalAddresses, Load, NodeId, Options, Relay, Shape,
+    Addresses, ClusterMap, ExternalAddresses, Load, NodeId, Options, Relay, Shape, Survey,
 };
 use hotslot_settings::Settings;
 use hotslot_store::Keyspace;
+use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::watch;
 
 use crate::Error;
 
 const FLUSH_RETRY_INTERVAL: Duration = Duration::from_millis(1);
 
-pub(crate) fn options(server: &Arc<Server>, relay: Arc<Relay>) -> Result<Options, Error> {
+pub(crate) fn options(
+    server: &Arc<Server>,
+    relay: Arc<Relay>,
+    surveys: UnboundedSender<Survey>,
+) -> Result<Options, Error> {
     let settings = server.settings();
     let (for_password, for_load) = (Arc::clone(server), Arc::clone(server));
     let for_messages = Arc::clone(server);
@@ -28,6 +33,7 @@ pub(crate) fn options(server: &Arc<Server>, relay: Arc<Relay>) -> Result<Options
             for_password.settings().requirepass.as_ref().map(|password| password.expose().into())
         }),
         relay,
+        surveys,
         deliver: Arc::new(move |channel, message| for_messages.deliver(channel, message)),
         load: Arc::new(move || Load {
             keys: for_load.store().recent_keys() as u64,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use hotslot_commands::Server;
 use hotslot_control::{ControlPlane, Relay};
 use hotslot_settings::Settings;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
 use crate::cores::Cores;
@@ -59,8 +59,9 @@ impl Node {
         let relay = Arc::<Relay>::default();
         let server = Server::new(settings, Box::new(Process::new(ask_to_stop, Arc::clone(&relay))));
 
-        let mut control =
-            ControlPlane::start(membership::options(&server, relay)?, listeners.grpc).await?;
+        let (order_survey, surveys) = mpsc::unbounded_channel();
+        let options = membership::options(&server, relay, order_survey)?;
+        let mut control = ControlPlane::start(options, listeners.grpc).await?;
         let mut maps = control.maps();
         if is_alone {
             tokio::select! {
@@ -71,7 +72,7 @@ impl Node {
         let mut tasks = JoinSet::new();
         let (follow, is_ready) = membership::follow(Arc::clone(&server), control.node_id(), maps);
         tasks.spawn(follow);
-        let cores = Cores::start(&server, listeners.clients)?;
+        let cores = Cores::start(&server, listeners.clients, surveys)?;
         tasks.spawn(http::serve(tokio::net::TcpListener::from_std(listeners.http)?, is_ready));
         Ok(Self { server, control, cores, asked_to_stop, _tasks: tasks })
     }

@@ -13,7 +13,10 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::ops::Range;
 
-use hotslot_collections::{Collection, Form, Kind};
+use hotslot_collections::{Collection, Form, Kind, Large};
+use hotslot_collections::{
+    hash::Hash, list::List, set::Set, sorted_set::SortedSet, stream::Stream,
+};
 use slab::Slab;
 
 use crate::bytes::{read, write};
@@ -212,6 +215,18 @@ impl<'a> Entry<'a> {
             }
             _ => Form::Packed(self.inline()),
         }))
+    }
+
+    /// How many members the value has, if it is a collection.
+    pub fn members(&self) -> Option<usize> {
+        match self.kind() {
+            Kind::String => None,
+            Kind::List => self.view::<List>().ok().map(|list| list.len()),
+            Kind::Set => self.view::<Set>().ok().map(|set| set.len()),
+            Kind::SortedSet => self.view::<SortedSet>().ok().map(|set| set.len()),
+            Kind::Hash => self.view::<Hash>().ok().map(|hash| hash.len()),
+            Kind::Stream => self.view::<Stream>().ok().map(Large::members),
+        }
     }
 
     /// A copy of the value.

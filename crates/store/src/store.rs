@@ -76,6 +76,11 @@ impl Store {
         ShardSet::first(self.shards.len())
     }
 
+    /// Each shard by itself.
+    pub fn each_shard(&self) -> impl Iterator<Item = ShardSet> + use<> {
+        (0..self.shards.len()).map(ShardSet::only)
+    }
+
     /// The shard of a slot.
     #[inline]
     pub fn shard_of_slot(&self, slot: u16) -> ShardSet {

@@ -1,6 +1,9 @@
 //! `hotslot ctl`: a client of the gRPC API.
 
+mod bigkeys;
+mod memory;
 mod status;
+mod survey;
 mod table;
 
 use std::io::{self, Write};
@@ -10,6 +13,7 @@ use std::time::Duration;
 use anyhow::anyhow;
 use hotslot_control::proto::{ClusterState, StatusRequest};
 use hotslot_control::{admin_client, describe_failure, is_serving};
+use tonic::Status;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -42,6 +46,10 @@ enum Command {
     },
     /// Check that this one node has joined a cluster. It takes no password.
     Health,
+    /// List the cluster's largest keys, by bytes and by members.
+    Bigkeys(bigkeys::Args),
+    /// Break the cluster's memory down by key prefix and by type, with the share that has no TTL.
+    Memory(memory::Args),
 }
 
 /// What a command found.
@@ -51,31 +59,35 @@ struct Report {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let report = tokio::time::timeout(TIMEOUT, args.call())
-        .await
-        .unwrap_or_else(|_| Err(format!("no answer in {} s", TIMEOUT.as_secs())))
-        .map_err(|failure| anyhow!("{}: {failure}", args.addr))?;
+    let report = args.call().await;
+    let report =
+        report.map_err(|status| anyhow!("{}: {}", args.addr, describe_failure(&status)))?;
     writeln!(io::stdout(), "{}", report.text)?;
     Ok(if report.well { ExitCode::SUCCESS } else { ExitCode::from(UNWELL) })
 }
 
 impl Args {
-    async fn call(&self) -> Result<Report, String> {
+    async fn call(&self) -> Result<Report, Status> {
         let password = self.password.as_deref().filter(|password| !password.is_empty());
-        let report = async {
-            Ok(match self.command {
-                Command::Status { json } => {
-                    let mut admin = admin_client(&self.addr, password.map(Vec::from))?;
-                    let status = admin.status(StatusRequest {}).await?.into_inner();
-                    let text = if json { status::json(&status) } else { status::text(&status) };
-                    Report { text, well: status.state() == ClusterState::Ok }
-                }
-                Command::Health => {
-                    let well = is_serving(&self.addr).await?;
-                    Report { text: if well { "serving" } else { "not serving" }.into(), well }
-                }
-            })
-        };
-        report.await.map_err(|status| describe_failure(&status))
+        let admin = || admin_client(&self.addr, password.map(Vec::from));
+        match &self.command {
+            Command::Status { json } => {
+                let status = in_time(admin()?.status(StatusRequest {})).await?.into_inner();
+                let text = if *json { status::json(&status) } else { status::text(&status) };
+                Ok(Report { text, well: status.state() == ClusterState::Ok })
+            }
+            Command::Health => {
+                let well = is_serving(&self.addr).await?;
+                Ok(Report { text: if well { "serving" } else { "not serving" }.into(), well })
+            }
+            Command::Bigkeys(args) => args.run(admin()?).await,
+            Command::Memory(args) => args.run(admin()?).await,
+        }
     }
+}
+
+/// Gives up on an answer that takes too long.
+async fn in_time<T>(answer: impl Future<Output = Result<T, Status>>) -> Result<T, Status> {
+    let late = |_| Status::deadline_exceeded(format!("no answer in {} s", TIMEOUT.as_secs()));
+    tokio::time::timeout(TIMEOUT, answer).await.map_err(late)?
 }

@@ -1,4 +1,4 @@
-//! Work on whole slots and databases. All but that on one slot needs every shard.
+//! Work on whole slots and databases. All but scans and that on one slot needs every shard.
 
 use super::Keyspace;
 use crate::change::Upheaval;
@@ -48,7 +48,7 @@ impl Cursor {
 
 impl Keyspace<'_> {
     /// Shows about `count` entries from `cursor` on, and returns the next cursor, or 0 at the end.
-    /// A key that is there for a whole scan is shown exactly once.
+    /// A key that is in the held shards for a whole scan is shown exactly once.
     pub fn scan(&self, cursor: u64, count: usize, mut see: impl FnMut(Entry<'_>)) -> u64 {
         let mut cursor = Cursor::decode(cursor);
         let mut passed = 0;
@@ -199,12 +199,15 @@ impl Keyspace<'_> {
     /// The first seat from `seat` on whose span has keys.
     fn next_occupied(&self, seat: u16) -> Option<(u16, &Database)> {
         let slots = self.visit.store.slots_per_shard();
-        let shards = (0..).zip(self.shards()).skip(Seat(seat).shard(slots));
-        shards.map(|(number, shard)| (number * slots, shard)).find_map(|(first_seat, shard)| {
-            let database = shard.database(self.db)?;
-            let slot = database.tables.next_occupied(seat.saturating_sub(first_seat))?;
-            Some((first_seat + slot, database))
-        })
+        let shards = self.held.iter().zip(&self.guards);
+        let shards = shards.skip_while(|(number, _)| *number < Seat(seat).shard(slots));
+        shards.map(|(number, shard)| (number as u16 * slots, shard)).find_map(
+            |(first_seat, shard)| {
+                let database = shard.database(self.db)?;
+                let slot = database.tables.next_occupied(seat.saturating_sub(first_seat))?;
+                Some((first_seat + slot, database))
+            },
+        )
     }
 
     /// Shows the live entries of one segment. Returns its size and the next position in the span.
