@@ -14,6 +14,16 @@ pub(crate) fn write<const N: usize>(block: &mut [u8], offset: usize, value: u64)
     block[offset..offset + N].copy_from_slice(&value.to_le_bytes()[..N]);
 }
 
+/// `a == b`, without a call for the most common lengths of keys.
+#[inline(always)]
+pub(crate) fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+    match a.len() {
+        len if len != b.len() => false,
+        8..=16 => a.first_chunk::<8>() == b.first_chunk() && a.last_chunk::<8>() == b.last_chunk(),
+        _ => a == b,
+    }
+}
+
 /// Starts loading the cache line at `address`, which need not be valid.
 #[inline(always)]
 #[allow(unsafe_code, reason = "std has no safe prefetch")]

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 use slab::Slab;
 
+use crate::bytes::same_bytes;
 use crate::entry::{Entry, Header, Layout, earliest};
 use crate::eviction::Usage;
 use crate::heap::{Handle, Heap, block_bytes};
@@ -56,8 +57,12 @@ impl Database {
 
     #[inline(always)]
     pub fn find(&self, key: &Key<'_>) -> Option<Spot> {
-        let is_key = |cell: Cell| self.entries.get(cell.handle()).key() == key.name;
-        self.tables.find(self.slot_of(key), key.hash, is_key)
+        self.tables.find(
+            self.slot_of(key),
+            key.hash,
+            #[inline(always)]
+            |cell| same_bytes(self.entries.get(cell.handle()).key(), key.name),
+        )
     }
 
     /// The cell of an entry that is known to be in `slot`.

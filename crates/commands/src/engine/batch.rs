@@ -3,13 +3,16 @@
 use std::ops::Range;
 
 use hotslot_resp::{Limits, OwnedRequest, parse_whole};
-use hotslot_store::{Key, Prefetch};
+use hotslot_store::{Key, Keyspace, Prefetch};
 
-use crate::table::{Args, Command, Flags, TABLE};
+use crate::table::{Args, Command, Flags, TABLE, Table};
 
 /// A batch ends at this many requests or keys: about as many cache misses as a CPU overlaps well.
 const MAX_REQUESTS: usize = 32;
 const MAX_KEYS: usize = 64;
+
+/// More keys of one request would leave the CPU's cache before they were used.
+const MAX_PREFETCHED_KEYS: usize = 2048;
 
 /// Vectors longer than this are not kept for the next batch.
 const MAX_KEPT_ITEMS: usize = 4096;
@@ -40,21 +43,23 @@ pub(super) struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    /// Adds the whole requests at the start of `input`.
-    #[inline]
-    pub fn parse(&mut self, mut input: &'a [u8], limits: &Limits) {
+    /// Adds the whole requests at the start of `input`, and starts to prefetch through `keyspace`.
+    #[inline(never)]
+    pub fn parse(&mut self, mut input: &'a [u8], limits: &Limits, keyspace: &Keyspace<'_>) {
+        let table = &*TABLE;
         while self.requests.len() < MAX_REQUESTS && self.keys.len() < MAX_KEYS {
             let first_arg = self.args.len();
             let Some(rest) = parse_whole(input, limits, &mut self.args) else { return };
-            self.end_request(first_arg, input.len() - rest.len());
+            self.end_request(table, first_arg, input.len() - rest.len(), keyspace);
             input = rest;
         }
     }
 
-    pub fn add(&mut self, request: &'a OwnedRequest) {
+    #[inline(never)]
+    pub fn add(&mut self, request: &'a OwnedRequest, keyspace: &Keyspace<'_>) {
         let first_arg = self.args.len();
         self.args.extend(request.args());
-        self.end_request(first_arg, request.heap_bytes());
+        self.end_request(&TABLE, first_arg, request.heap_bytes(), keyspace);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -63,7 +68,7 @@ impl<'a> Batch<'a> {
 
     /// The keys that are worth prefetching.
     pub fn keys(&self) -> &[Prefetch<'a>] {
-        &self.keys[..self.keys.len().min(4 * MAX_KEYS)]
+        &self.keys[..self.keys.len().min(MAX_PREFETCHED_KEYS)]
     }
 
     #[inline]
@@ -83,19 +88,41 @@ impl<'a> Batch<'a> {
     }
 
     #[inline(always)]
-    fn end_request(&mut self, first_arg: usize, bytes: usize) {
+    fn end_request(
+        &mut self,
+        table: &'static Table,
+        first_arg: usize,
+        bytes: usize,
+        keyspace: &Keyspace<'_>,
+    ) {
         let args = &self.args[first_arg..];
-        let command = TABLE.find(args);
+        let command = table.find(args);
         let first_key = self.keys.len();
         if let Some(command) = command.filter(|command| command.accepts(args.len())) {
             let for_write = command.flags.contains(Flags::WRITE);
-            command.each_key(args, |key, _| {
-                self.keys.push(Prefetch { key: Key::new(key), for_write })
-            });
+            match args.get(1).filter(|_| command.has_one_key()) {
+                Some(key) => add_key(&mut self.keys, key, for_write, keyspace),
+                None => command
+                    .each_key(args, |key, _| add_key(&mut self.keys, key, for_write, keyspace)),
+            }
         }
         let (args, keys) = (first_arg..self.args.len(), first_key..self.keys.len());
         self.requests.push(Request { command, args, keys, bytes });
     }
+}
+
+#[inline(always)]
+fn add_key<'a>(
+    keys: &mut Vec<Prefetch<'a>>,
+    key: &'a [u8],
+    for_write: bool,
+    keyspace: &Keyspace<'_>,
+) {
+    let wanted = Prefetch { key: Key::new(key), for_write };
+    if keys.len() < MAX_PREFETCHED_KEYS {
+        keyspace.prefetch_cells(&wanted);
+    }
+    keys.push(wanted);
 }
 
 /// Collecting into a type of the same layout keeps the allocation, which lets a lifetime change.

@@ -16,6 +16,7 @@ use super::limits::{
 };
 use super::server::{Core, Server};
 use super::session::Session;
+use super::timing::Stopwatch;
 use super::topology::{Port, Topology};
 use crate::table::TABLE;
 
@@ -166,17 +167,20 @@ impl Connection {
         let limits = self.limits(&settings);
         let pending = self.pending.take();
         let mut batch = core.batch.take().recycle();
+        let mut keyspace = self.keyspace(core.server());
+        keyspace.hold_if_alone();
         match &pending {
-            Some(request) => batch.add(request),
-            None if self.assembler.is_idle() => batch.parse(input, &limits),
+            Some(request) => batch.add(request, &keyspace),
+            None if self.assembler.is_idle() => batch.parse(input, &limits, &keyspace),
             None => {}
         }
         if batch.is_empty() {
+            drop(keyspace);
             core.batch.set(batch.recycle());
             return self.assemble(input, &limits);
         }
         let large = pending.as_ref().map_or(&[][..], OwnedRequest::large);
-        let (done_bytes, result) = self.run(core, &settings, &batch, large, pause);
+        let (done_bytes, result) = self.run(core, &settings, keyspace, &batch, large, pause);
         core.batch.set(batch.recycle());
         match pending {
             None => *input = &input[done_bytes..],
@@ -193,7 +197,11 @@ impl Connection {
         let (server, mut wait) = (core.server(), Wait::Signal);
         if server.observers.blocked.has_ready() && waiter.client.activity.is_blocked() {
             let (settings, topology) = (server.settings.load(), server.topology.load());
-            if !self.context(core, &settings, &topology, &[], None).serve_waiters(waiter.shards) {
+            let keyspace = self.keyspace(server);
+            if !self
+                .context(core, &settings, &topology, keyspace, &[], None)
+                .serve_waiters(waiter.shards)
+            {
                 wait = Wait::Turn;
             }
         }
@@ -223,22 +231,22 @@ impl Connection {
     }
 
     /// Runs a batch as far as it can. Returns the length of the requests that are done with.
-    #[inline]
+    #[inline(never)]
     fn run(
         &mut self,
         core: &Core,
         settings: &Settings,
+        keyspace: Keyspace<'_>,
         batch: &Batch<'_>,
         large: &[Shared],
         pause: Option<&dyn Fn()>,
     ) -> (usize, Result<(), Wait>) {
         let server = core.server();
         let topology = server.topology.load();
-        let mut cx = self.context(core, settings, &topology, large, pause);
+        let mut cx = self.context(core, settings, &topology, keyspace, large, pause);
         if batch.keys().len() > 1 {
             cx.keyspace.prefetch(batch.keys());
         }
-        cx.tick = server.clock.raw();
         let mut done_bytes = 0;
         for call in batch.calls() {
             if let Err(wait) = dispatch(&mut cx, call) {
@@ -258,15 +266,15 @@ impl Connection {
         core: &'a Core,
         settings: &'a Settings,
         topology: &'a Topology,
+        keyspace: Keyspace<'a>,
         large: &'a [Shared],
         pause: Option<&'a dyn Fn()>,
     ) -> Context<'a> {
         let server = core.server();
-        let now_ms = server.now_ms();
-        self.session.client.active_ms.set(now_ms);
+        self.session.client.active_ms.set(keyspace.now_ms());
         self.out.set_limit(reply_limit_bytes(settings));
-        let mut cx = Context {
-            keyspace: Keyspace::new(server.store(), now_ms, self.session.client.id),
+        Context {
+            keyspace,
             out: &mut self.out,
             session: &mut self.session,
             core,
@@ -276,13 +284,20 @@ impl Connection {
             command: &TABLE.all()[0],
             is_nested: false,
             is_stale: false.into(),
-            tick: 0,
+            stopwatch: Stopwatch::new(settings),
             large,
             pause,
-        };
-        cx.keyspace.db = cx.session.client.db.get() as u8;
-        cx.keyspace.touches = cx.session.client.no_touch.get() == 0;
-        cx
+        }
+    }
+
+    /// The store as this client sees it now.
+    #[inline(always)]
+    fn keyspace<'a>(&self, server: &'a Server) -> Keyspace<'a> {
+        let client = &self.session.client;
+        let mut keyspace = Keyspace::new(server.store(), server.now_ms(), client.id);
+        keyspace.db = client.db.get() as u8;
+        keyspace.touches = client.no_touch.get() == 0;
+        keyspace
     }
 
     fn limits(&self, settings: &Settings) -> Limits {

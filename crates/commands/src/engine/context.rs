@@ -25,8 +25,7 @@ pub(crate) struct Context<'a> {
     pub is_nested: bool,
     /// Whether the batch must end: `settings` or the time are out of date, or the client blocks.
     pub is_stale: std::cell::Cell<bool>,
-    /// When the last command ended, by the server's `clock`.
-    pub(super) tick: u64,
+    pub(super) stopwatch: super::timing::Stopwatch,
     /// The arguments that lie in buffers of their own.
     pub(super) large: &'a [Shared],
     /// Suspends the fiber, if the command runs on one.

@@ -219,9 +219,9 @@ impl Context<'_> {
             let is_from_script = self.is_nested && self.command.acl.contains(Acl::SCRIPTING);
             self.show_monitors(command, args, is_from_script);
         }
-        let began = self.tick;
+        let timing = self.start_timing(command);
         self.execute(command, args);
-        self.count_call(command, args, began);
+        self.count_call(command, args, timing);
     }
 
     /// The part of [`Self::run`] that is repeated for a blocked client.
@@ -296,7 +296,7 @@ impl Context<'_> {
     #[inline]
     pub fn call(&mut self, command: &'static Command, args: Args<'_>) {
         let outer = (self.command, std::mem::replace(&mut self.is_nested, true));
-        self.tick = self.server.clock.raw();
+        self.stopwatch.forget();
         self.run(command, args);
         (self.command, self.is_nested) = outer;
     }

@@ -92,9 +92,9 @@ pub(crate) struct CommandStats {
 
 impl CommandStats {
     #[inline]
-    pub fn add_latency(&self, duration_ns: u64) {
+    pub fn add_latency(&self, duration_ns: u64, calls: u64) {
         let new = || Box::new(Histogram(std::array::from_fn(|_| Tally::default())));
-        self.latencies.get_or_init(new).0[Histogram::bucket(duration_ns)].add(1);
+        self.latencies.get_or_init(new).0[Histogram::bucket(duration_ns)].add(calls);
     }
 
     fn buckets(&self) -> impl Iterator<Item = &Tally> {

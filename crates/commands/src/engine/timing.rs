@@ -15,6 +15,15 @@ const LOGGED_ARGUMENT_BYTES: usize = 128;
 /// The latency monitor keeps this many seconds' samples of an event.
 const LATENCY_SAMPLES: usize = 160;
 
+/// After a core has timed this many calls of a brief command, it times one in [`SAMPLE_STRIDE`].
+const CALLS_BEFORE_SAMPLING: u64 = 10_000;
+
+/// A prime, so that the sample does not keep step with a client's pipeline.
+const SAMPLE_STRIDE: u64 = 61;
+
+/// No brief command takes this long. Under a lower threshold for slowness, every call is timed.
+const BRIEF_LIMIT_NS: u64 = 1_000_000;
+
 pub(crate) struct SlowCommand {
     pub id: u64,
     pub unix_s: u64,
@@ -51,21 +60,68 @@ fn thresholds_us(settings: &Settings) -> (u64, u64) {
     }
 }
 
+/// What a batch needs to time its commands.
+pub(super) struct Stopwatch {
+    /// When the last command ended, if it was timed. The next begins then, which saves a reading.
+    tick: Option<u64>,
+    /// The duration from which a command is recorded as slow.
+    slow_ns: u64,
+}
+
+impl Stopwatch {
+    #[inline]
+    pub fn new(settings: &Settings) -> Self {
+        let (slow_us, spike_us) = thresholds_us(settings);
+        Self { tick: None, slow_ns: slow_us.min(spike_us).saturating_mul(1000) }
+    }
+
+    /// Notes that time has passed which belongs to no command.
+    #[inline]
+    pub fn forget(&mut self) {
+        self.tick = None;
+    }
+}
+
+/// A call that is being timed.
+pub(super) struct Timing {
+    began: u64,
+    /// How many calls it stands for.
+    weight: u64,
+}
+
 impl Context<'_> {
-    /// Counts a call that began at the tick `began`. Its end is the next command's beginning, so
-    /// the CPU's counter is read once for each.
+    /// Starts to time a call, unless it is left out of a sample.
     #[inline(always)]
-    pub(super) fn count_call(&mut self, command: &Command, args: Args<'_>, began: u64) {
-        self.tick = self.server.clock.raw();
-        let duration_ns = self.server.clock.delta_as_nanos(began, self.tick);
-        let stats = &self.core.stats().commands[command.id];
-        stats.calls.add(1);
-        stats.duration_ns.add(duration_ns);
-        if self.settings.latency_tracking {
-            stats.add_latency(duration_ns);
+    pub(super) fn start_timing(&mut self, command: &Command) -> Option<Timing> {
+        let calls = self.core.stats().commands[command.id].calls.get();
+        let is_sampled = command.flags.contains(Flags::BRIEF)
+            && calls >= CALLS_BEFORE_SAMPLING
+            && self.stopwatch.slow_ns >= BRIEF_LIMIT_NS;
+        let tick = self.stopwatch.tick.take();
+        if is_sampled && !calls.is_multiple_of(SAMPLE_STRIDE) {
+            return None;
         }
-        let (slow_us, spike_us) = thresholds_us(self.settings);
-        if duration_ns >= slow_us.min(spike_us).saturating_mul(1000) {
+        let began = tick.unwrap_or_else(|| self.server.clock.raw());
+        Some(Timing { began, weight: if is_sampled { SAMPLE_STRIDE } else { 1 } })
+    }
+
+    #[inline(always)]
+    pub(super) fn count_call(&mut self, command: &Command, args: Args<'_>, timing: Option<Timing>) {
+        self.core.stats().commands[command.id].calls.add(1);
+        if let Some(timing) = timing {
+            self.stop_timing(command, args, &timing);
+        }
+    }
+
+    fn stop_timing(&mut self, command: &Command, args: Args<'_>, timing: &Timing) {
+        let ended = *self.stopwatch.tick.insert(self.server.clock.raw());
+        let duration_ns = self.server.clock.delta_as_nanos(timing.began, ended);
+        let stats = &self.core.stats().commands[command.id];
+        stats.duration_ns.add(duration_ns * timing.weight);
+        if self.settings.latency_tracking {
+            stats.add_latency(duration_ns, timing.weight);
+        }
+        if duration_ns >= self.stopwatch.slow_ns {
             self.record_slow(command, args, duration_ns / 1000);
         }
     }

@@ -2,6 +2,7 @@
 
 use bitflags::bitflags;
 
+use super::Place;
 use super::{Keys, Merge, Spread};
 use crate::engine::Context;
 use crate::error::Outcome;
@@ -34,6 +35,8 @@ bitflags! {
         const ALLOW_BUSY = 1 << 9;
         /// It is refused inside a transaction.
         const NO_MULTI = 1 << 10;
+        /// It is so quick and so common that timing every call would show. A sample is timed.
+        const BRIEF = 1 << 27;
         /// Inside a transaction it runs at once.
         const UNQUEUED = 1 << 28;
         /// A subscribed RESP2 client may send it.
@@ -130,6 +133,8 @@ pub(crate) struct Command {
     pub group: &'static str,
     /// Whether its second argument names a subcommand.
     pub is_container: bool,
+    /// Its name as one word, if that is short enough to tell it from any other.
+    pub signature: u64,
 }
 
 impl Command {
@@ -148,6 +153,7 @@ impl Command {
             id: 0,
             group: "",
             is_container: false,
+            signature: 0,
         }
     }
 
@@ -220,6 +226,12 @@ impl Command {
         for keys in self.keys {
             keys.positions(args).for_each(|position| see(args[position], keys));
         }
+    }
+
+    /// Whether its first argument is its only key, as it is for most commands.
+    #[inline(always)]
+    pub fn has_one_key(&self) -> bool {
+        matches!(self.keys, [Keys { place: Place::Range { first: 1, last: 1, .. }, .. }])
     }
 
     /// The categories that its flags imply.

@@ -38,12 +38,14 @@ impl Table {
     }
 
     /// The top-level command `name`, in any letter case.
-    #[inline]
+    #[inline(always)]
     pub fn named(&self, name: &[u8]) -> Option<&Command> {
-        let mut slot = index_slot(name)?;
+        let signature = signature(name)?;
+        let mut slot = index_slot(signature);
         loop {
             let command = &self.commands[usize::from(self.index[slot]?)];
-            if is_name(command.name, name) {
+            let is_short_match = command.signature == signature && command.name.len() == name.len();
+            if is_short_match || is_name(command.name, name) {
                 return Some(command);
             }
             slot = (slot + 1) % INDEX_SLOTS;
@@ -59,7 +61,7 @@ impl Table {
     }
 
     /// The command or subcommand that `args` name, whatever their number.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, args: &[&[u8]]) -> Option<&Command> {
         match (self.named(args.first()?)?, args.get(1)) {
             (container, Some(name)) if container.is_container => {
@@ -115,7 +117,13 @@ impl Table {
         for (id, command) in commands.iter_mut().enumerate() {
             *command = Command { id, ..command.acl(command.implied_acl()) };
             if !command.name.contains('|') {
-                let home = index_slot(command.name.as_bytes()).expect("a name has three letters");
+                let signature =
+                    signature(command.name.as_bytes()).expect("a name has three letters");
+                if command.name.len() <= 8 && command.name.bytes().all(|it| it.is_ascii_lowercase())
+                {
+                    command.signature = signature;
+                }
+                let home = index_slot(signature);
                 let mut slots = (home..INDEX_SLOTS).chain(0..home);
                 let free = slots.find(|&slot| index[slot].is_none()).expect("the index is sparse");
                 index[free] = Some(id as u16);
@@ -125,13 +133,20 @@ impl Table {
     }
 }
 
-/// Hashes the length and four letters of a name, in any letter case.
-#[inline]
-fn index_slot(name: &[u8]) -> Option<usize> {
-    let (&[a, b], &[c, d]) = (name.first_chunk()?, name.last_chunk()?);
-    let letters = u32::from_le_bytes([a, b, c, d]) | 0x2020_2020;
-    let mixed = letters.wrapping_add((name.len() as u32) << 5).wrapping_mul(0x9E37_79B1);
-    Some((mixed >> (u32::BITS - INDEX_SLOTS.ilog2())) as usize)
+/// The first and last four letters of a name, or all three, in lower case.
+#[inline(always)]
+fn signature(name: &[u8]) -> Option<u64> {
+    let (first, last) = match *name {
+        [a, b, c] => ([a, b, c, 0], [0; 4]),
+        _ => (*name.first_chunk()?, *name.last_chunk()?),
+    };
+    let letters = u64::from(u32::from_le_bytes(first)) << 32 | u64::from(u32::from_le_bytes(last));
+    Some(letters | 0x2020_2020_2020_2020)
+}
+
+#[inline(always)]
+fn index_slot(signature: u64) -> usize {
+    (signature.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - INDEX_SLOTS.ilog2())) as usize
 }
 
 #[inline]

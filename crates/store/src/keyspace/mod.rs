@@ -1,13 +1,14 @@
 //! What a command sees of the store: one database, through the shards that it holds.
 
+mod guards;
 mod read;
 mod whole;
 mod write;
 
-use parking_lot::MutexGuard;
-use smallvec::SmallVec;
+use guards::Guards;
 pub use write::{Deadline, Editor};
 
+use crate::database::Database;
 use crate::door::{Door, Visit};
 use crate::key::{Key, ShardSet};
 use crate::shard::Shard;
@@ -25,6 +26,13 @@ pub struct Prefetch<'a> {
     pub for_write: bool,
 }
 
+impl Prefetch<'_> {
+    #[inline(always)]
+    fn cells(&self, database: &Database) {
+        database.tables.prefetch_cells(database.slot_of(&self.key), self.key.hash, self.for_write);
+    }
+}
+
 /// The way to the store's keys. Using a key whose shard is not held is a bug, and panics.
 pub struct Keyspace<'a> {
     /// The database that keys are looked up in.
@@ -33,8 +41,7 @@ pub struct Keyspace<'a> {
     pub touches: bool,
     visit: Visit<'a>,
     held: ShardSet,
-    /// In the order of the shards' numbers.
-    guards: SmallVec<[MutexGuard<'a, Shard>; 8]>,
+    guards: Guards<'a>,
     /// The hashed keys of the running command, from the last one used.
     expected: &'a [Prefetch<'a>],
 }
@@ -48,7 +55,7 @@ impl<'a> Keyspace<'a> {
             touches: true,
             visit: Visit { store, now_ms, client_id },
             held: ShardSet::NONE,
-            guards: SmallVec::new(),
+            guards: Guards::default(),
             expected: &[],
         }
     }
@@ -83,6 +90,14 @@ impl<'a> Keyspace<'a> {
         shards == self.held || self.exchange(shards)
     }
 
+    /// Takes the shard of a node that has only one, which no other core can want.
+    #[inline]
+    pub fn hold_if_alone(&mut self) {
+        if self.visit.store.shard_count() == 1 {
+            self.exchange(self.visit.store.all_shards());
+        }
+    }
+
     /// Lets go of all shards.
     #[inline]
     pub fn release(&mut self) {
@@ -94,7 +109,7 @@ impl<'a> Keyspace<'a> {
     /// Brings the node's budget up to date with the writes to the held shards.
     #[inline]
     pub fn settle(&mut self) {
-        for (index, shard) in self.held.iter().zip(&mut self.guards) {
+        for (index, shard) in self.held.iter().zip(self.guards.iter_mut()) {
             shard.age_with_insertions(self.visit);
             self.visit.store.budget.cover(index, shard.bytes());
         }
@@ -106,18 +121,23 @@ impl<'a> Keyspace<'a> {
         self.expected = keys;
     }
 
+    /// Starts loading the cells of a key, if its shard is held. A miss of the TLB holds a prefetch
+    /// up, so this is best called between other work, such as parsing the next request.
+    #[inline(always)]
+    pub fn prefetch_cells(&self, wanted: &Prefetch<'_>) {
+        if self.held.covers(self.visit.store.shard_of(&wanted.key)) {
+            self.shard(&wanted.key).database(self.db).inspect(|database| wanted.cells(database));
+        }
+    }
+
     /// Starts loading what `keys` will need, a level at a time, so that their cache misses overlap.
+    /// If every shard is held, [`Self::prefetch_cells`] has seen to the first level.
     #[inline]
     pub fn prefetch(&mut self, keys: &[Prefetch<'_>]) {
-        if self.visit.store.shard_count() == 1 {
-            self.each_database_of(keys, |database, Prefetch { key, .. }| {
-                database.tables.prefetch_slot(database.slot_of(key));
-            });
+        if self.held != self.visit.store.all_shards() {
+            self.each_database_of(keys, |database, wanted| wanted.cells(database));
         }
-        self.each_database_of(keys, |database, Prefetch { key, for_write }| {
-            database.tables.prefetch_cells(database.slot_of(key), key.hash, *for_write);
-        });
-        self.each_database_of(keys, |database, Prefetch { key, .. }| database.prefetch_entry(key));
+        self.each_database_of(keys, |database, wanted| database.prefetch_entry(&wanted.key));
     }
 
     /// Takes each shard once. One that is busy is passed over, since a prefetch is only a hint.
@@ -125,7 +145,7 @@ impl<'a> Keyspace<'a> {
     fn each_database_of(
         &mut self,
         keys: &[Prefetch<'_>],
-        visit: impl Fn(&crate::database::Database, &Prefetch<'_>),
+        visit: impl Fn(&Database, &Prefetch<'_>),
     ) {
         let store = self.visit.store;
         let shards = match store.shard_count() {
@@ -136,9 +156,11 @@ impl<'a> Keyspace<'a> {
             if !self.held.covers(ShardSet::only(index)) && !self.acquire(ShardSet::only(index)) {
                 continue;
             }
-            let shard = &self.guards[self.held.rank(index)];
+            let Some(database) = self.guards[self.held.rank(index)].database(self.db) else {
+                continue;
+            };
             for wanted in keys.iter().filter(|wanted| store.shard_at(wanted.key.seat) == index) {
-                shard.database(self.db).inspect(|database| visit(database, wanted));
+                visit(database, wanted);
             }
         }
     }

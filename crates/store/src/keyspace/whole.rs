@@ -176,7 +176,7 @@ impl Keyspace<'_> {
 
     fn shards(&self) -> impl Iterator<Item = &Shard> {
         assert!(self.held == self.visit.store.all_shards(), "a command needs every shard");
-        self.guards.iter().map(|guard| &**guard)
+        self.guards.iter()
     }
 
     fn databases(&self, db: u8) -> impl Iterator<Item = &Database> {
@@ -186,7 +186,7 @@ impl Keyspace<'_> {
     fn upheave(&mut self, upheaval: Upheaval, change: impl Fn(&mut Shard)) {
         assert!(self.held == self.visit.store.all_shards(), "a command needs every shard");
         self.visit.store.observer().inspect(|observer| observer.upheaval(upheaval, self));
-        self.guards.iter_mut().for_each(|shard| change(shard));
+        self.guards.iter_mut().for_each(change);
     }
 
     /// A slot's database, and its index there.

@@ -16,7 +16,6 @@
 use slab::Slab;
 
 use super::segment::{Segment, SegmentId};
-use crate::bytes::prefetch;
 use crate::slot::SLOTS;
 
 /// Marks a word that is an index into `split`.
@@ -60,11 +59,6 @@ impl Directory {
     pub fn bytes(&self) -> usize {
         (self.words.len() + self.split.len() + self.extra_segments) * size_of::<Segment>()
             + self.split.len() * size_of::<Split>()
-    }
-
-    #[inline]
-    pub fn prefetch(&self, slot: u16) {
-        prefetch(self.words.as_ptr().wrapping_add(self.index(slot)));
     }
 
     #[inline]

@@ -96,11 +96,6 @@ impl Tables {
     }
 
     #[inline]
-    pub fn prefetch_slot(&self, slot: u16) {
-        self.directory.prefetch(slot);
-    }
-
-    #[inline]
     pub fn prefetch_cells(&self, slot: u16, hash: u64, for_write: bool) {
         self.directory.locate(slot, hash).1.prefetch(&self.heap, tag_of(hash), for_write);
     }

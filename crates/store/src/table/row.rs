@@ -12,11 +12,17 @@ use super::cell::{Cell, TAG_BITS};
 pub(crate) type Row = [[u8; Cell::BYTES]];
 
 /// Nearly every cell is among this many from its home.
-const WINDOW: usize = 8;
+pub(super) const WINDOW: usize = 8;
 
 #[inline]
-pub(super) fn home(tag: u16, row_len: usize) -> usize {
+fn home(tag: u16, row_len: usize) -> usize {
     (usize::from(tag) * row_len) >> TAG_BITS
+}
+
+/// Where the [`WINDOW`] for `tag` starts: at its home, unless that is near the end.
+#[inline]
+pub(super) fn window_start(tag: u16, row_len: usize) -> usize {
+    home(tag, row_len).min(row_len.saturating_sub(WINDOW))
 }
 
 #[inline]
@@ -53,12 +59,14 @@ pub(super) fn find(
     mut accept: impl FnMut(Cell) -> bool,
 ) -> Option<(usize, Cell)> {
     // How far a cell is from home cannot be predicted, so the likely ones are compared all at once.
-    let start = home(tag, row.len()).min(row.len().saturating_sub(WINDOW));
+    let start = window_start(tag, row.len());
     if let Some(window) = row[start..].first_chunk::<WINDOW>() {
         let has_tag = |bytes| u32::from(Cell::from_bytes(bytes).tag() == tag);
         let matches = window.iter().rfold(0, |bits, &bytes| bits << 1 | has_tag(bytes));
         let offset = matches.trailing_zeros() as usize;
-        if let Some(cell) = occupied(window, offset).filter(|&cell| accept(cell)) {
+        if let Some(cell) = occupied(window, offset)
+            && accept(cell)
+        {
             return Some((start + offset, cell));
         }
     }

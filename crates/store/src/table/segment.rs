@@ -176,9 +176,9 @@ impl Segment {
     #[inline]
     pub fn prefetch(self, heap: &Heap, tag: u16, for_write: bool) {
         if !self.is_empty() {
-            let home = HEADER_BYTES + row::home(tag, self.capacity()) * Cell::BYTES;
-            let first = home - Cell::BYTES;
-            heap.prefetch(self.handle(), [first, first + 64, if for_write { 0 } else { first }]);
+            let first = HEADER_BYTES + row::window_start(tag, self.capacity()) * Cell::BYTES;
+            let last = first + row::WINDOW * Cell::BYTES - 1;
+            heap.prefetch(self.handle(), [first, last, if for_write { 0 } else { first }]);
         }
     }
 

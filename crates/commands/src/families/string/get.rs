@@ -4,7 +4,7 @@ use crate::prelude::*;
 use crate::text::TimeForm;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("get", 2, get).reads(Keys::READ).fast().doc("key", "Returns a string."),
+    Command::new("get", 2, get).reads(Keys::READ).fast().flags(Flags::BRIEF).doc("key", "Returns a string."),
     Command::new("mget", -2, mget)
         .reads(&[Keys::range(1, -1, KeyUse::READ)])
         .fast()

@@ -7,7 +7,7 @@ use crate::text::TimeForm;
 const SET: Event = Event::new(Class::String, "set");
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("set", -3, set).grows(Keys::EXCHANGE).doc(
+    Command::new("set", -3, set).grows(Keys::EXCHANGE).flags(Flags::BRIEF).doc(
         "key value [NX | XX | IFEQ value | IFNE value | IFDEQ digest | IFDNE digest] [GET] [EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | KEEPTTL]",
         "Sets a string, whatever the key held.",
     ),
