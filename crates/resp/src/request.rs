@@ -77,18 +77,24 @@ fn push_arguments<'a>(
 /// Reads a line such as `$14\r\n`, of up to six digits.
 #[inline(always)]
 fn length_line(input: &[u8], marker: u8) -> Option<(usize, &[u8])> {
-    let digit = |byte: &u8| usize::from(byte - b'0');
-    match input.strip_prefix(&[marker])? {
-        [a @ b'0'..=b'9', b'\r', b'\n', rest @ ..] => Some((digit(a), rest)),
-        [a @ b'1'..=b'9', b @ b'0'..=b'9', b'\r', b'\n', rest @ ..] => {
-            Some((digit(a) * 10 + digit(b), rest))
+    let digit = |byte: &u8| usize::from(byte.wrapping_sub(b'0'));
+    // With the digits masked out, the rest of a short line is compared as one word.
+    let (line, rest) = input.split_first_chunk::<4>()?;
+    let (word, first) = (u32::from_le_bytes(*line), digit(&line[1]));
+    if word & 0xFFFF_00FF == u32::from_le_bytes([marker, 0, b'\r', b'\n']) && first < 10 {
+        return Some((first, rest));
+    }
+    match (line, rest) {
+        (&[found, ..], _) if found != marker || !(1..10).contains(&first) => None,
+        ([.., second @ b'0'..=b'9', b'\r'], [b'\n', rest @ ..]) => {
+            Some((first * 10 + digit(second), rest))
         }
-        line @ [b'1'..=b'9', ..] => {
+        _ => {
+            let line = &input[1..];
             let digits = line.iter().take(6).take_while(|byte| byte.is_ascii_digit()).count();
             let len = line[..digits].iter().fold(0, |len, byte| len * 10 + digit(byte));
             Some((len, line[digits..].strip_prefix(b"\r\n")?))
         }
-        _ => None,
     }
 }
 

@@ -58,8 +58,8 @@ impl Database {
     #[inline(always)]
     pub fn find(&self, key: &Key<'_>) -> Option<Spot> {
         self.tables.find(
-            self.slot_of(key),
-            key.hash,
+            (self.slot_of(key), key.hash),
+            key.guess,
             #[inline(always)]
             |cell| same_bytes(self.entries.get(cell.handle()).key(), key.name),
         )
@@ -68,7 +68,9 @@ impl Database {
     /// The cell of an entry that is known to be in `slot`.
     pub fn spot_of(&self, slot: u16, handle: Handle) -> Spot {
         let hash = hash_of(self.entries.get(handle).key());
-        self.tables.find(slot, hash, |cell| cell.handle() == handle).expect("an entry has a cell")
+        self.tables
+            .find((slot, hash), None, |cell| cell.handle() == handle)
+            .expect("an entry has a cell")
     }
 
     #[inline(always)]
@@ -76,10 +78,12 @@ impl Database {
         self.entries.get(spot.cell.handle())
     }
 
-    #[inline]
-    pub fn prefetch_entry(&self, key: &Key<'_>) {
-        if let Some(spot) = self.tables.find(self.slot_of(key), key.hash, |_| true) {
-            self.entries.prefetch(spot.cell.handle());
+    /// Prefetches the entry that is most likely a key's, and notes where its cell is.
+    #[inline(always)]
+    pub fn prefetch_entry(&self, key: &mut Key<'_>) {
+        if let Some((index, cell)) = self.tables.guess(self.slot_of(key), key.hash) {
+            self.entries.prefetch(cell.handle());
+            key.guess = Some(index as u16);
         }
     }
 
@@ -170,7 +174,7 @@ impl Database {
                 places.push((self.slot_of(&key), key.hash));
             }
             for ((slot, hash), &(old, new)) in places.drain(..).zip(batch) {
-                let found = self.tables.find(slot, hash, |cell| cell.handle() == old);
+                let found = self.tables.find((slot, hash), None, |cell| cell.handle() == old);
                 let mut spot = found.expect("an entry has a cell");
                 let cell = spot.cell.with_handle(new);
                 self.tables.update(&mut spot, cell);

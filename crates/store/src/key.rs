@@ -21,14 +21,16 @@ pub struct Key<'a> {
     pub(crate) hash: u64,
     pub(crate) slot: u16,
     pub(crate) seat: Seat,
+    /// Where in its segment a prefetch saw its cell.
+    pub(crate) guess: Option<u16>,
 }
 
 impl<'a> Key<'a> {
     /// Hashes `name`.
-    #[inline]
+    #[inline(always)]
     pub fn new(name: &'a [u8]) -> Self {
         let slot = slot_of(name);
-        Self { name, hash: hash_of(name), slot, seat: Seat::of(slot) }
+        Self { name, hash: hash_of(name), slot, seat: Seat::of(slot), guess: None }
     }
 
     /// The key's bytes.
@@ -105,11 +107,11 @@ impl ShardSet {
     /// How many shards of the set come before `shard`.
     #[inline]
     pub(crate) fn rank(self, shard: usize) -> usize {
-        assert!(self.covers(Self::only(shard)), "a command used a key that it did not declare");
-        match self.0 & ((1 << shard) - 1) {
-            0 => 0,
-            below => below.count_ones() as usize,
+        if self == Self::only(shard) {
+            return 0;
         }
+        assert!(self.covers(Self::only(shard)), "a command used a key that it did not declare");
+        (self.0 & ((1 << shard) - 1)).count_ones() as usize
     }
 
     #[inline]

@@ -25,7 +25,8 @@ pub struct Store {
     shards: Box<[Padded]>,
     /// Each shard's keys, as of its last upkeep.
     keys: Box<[AtomicUsize]>,
-    slots_per_shard: u16,
+    /// The logarithm of the slots in a shard.
+    seat_shift: u32,
     pub(crate) budget: Budget,
     policy: AtomicU8,
     pub(crate) ledger: Ledger,
@@ -47,7 +48,7 @@ impl Store {
         Self {
             shards: (0..count).map(|_| Padded(Mutex::new(Shard::new(slots_per_shard)))).collect(),
             keys: (0..count).map(|_| AtomicUsize::new(0)).collect(),
-            slots_per_shard,
+            seat_shift: slots_per_shard.ilog2(),
             budget: Budget::new(count),
             policy: AtomicU8::new(Policy::default().to_bits()),
             ledger: Ledger::default(),
@@ -144,12 +145,12 @@ impl Store {
 
     #[inline]
     pub(crate) fn shard_at(&self, seat: Seat) -> usize {
-        seat.shard(self.slots_per_shard)
+        usize::from(seat.0) >> self.seat_shift
     }
 
     #[inline]
     pub(crate) fn slots_per_shard(&self) -> u16 {
-        self.slots_per_shard
+        1 << self.seat_shift
     }
 
     /// The observer, while anybody listens.

@@ -1,9 +1,7 @@
 //! The requests that one read brought, looked up and with their keys hashed.
 
-use std::ops::Range;
-
 use hotslot_resp::{Limits, OwnedRequest, parse_whole};
-use hotslot_store::{Key, Keyspace, Prefetch};
+use hotslot_store::{Key, Prefetch};
 
 use crate::table::{Args, Command, Flags, TABLE, Table};
 
@@ -30,8 +28,8 @@ pub(super) struct Call<'a> {
 
 struct Request {
     command: Option<&'static Command>,
-    args: Range<usize>,
-    keys: Range<usize>,
+    args: usize,
+    keys: usize,
     bytes: usize,
 }
 
@@ -43,41 +41,43 @@ pub(super) struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    /// Adds the whole requests at the start of `input`, and starts to prefetch through `keyspace`.
+    /// Adds the whole requests at the start of `input`.
     #[inline(never)]
-    pub fn parse(&mut self, mut input: &'a [u8], limits: &Limits, keyspace: &Keyspace<'_>) {
+    pub fn parse(&mut self, mut input: &'a [u8], limits: &Limits) {
         let table = &*TABLE;
         while self.requests.len() < MAX_REQUESTS && self.keys.len() < MAX_KEYS {
             let first_arg = self.args.len();
             let Some(rest) = parse_whole(input, limits, &mut self.args) else { return };
-            self.end_request(table, first_arg, input.len() - rest.len(), keyspace);
+            self.end_request(table, first_arg, input.len() - rest.len());
             input = rest;
         }
     }
 
     #[inline(never)]
-    pub fn add(&mut self, request: &'a OwnedRequest, keyspace: &Keyspace<'_>) {
+    pub fn add(&mut self, request: &'a OwnedRequest) {
         let first_arg = self.args.len();
         self.args.extend(request.args());
-        self.end_request(&TABLE, first_arg, request.heap_bytes(), keyspace);
+        self.end_request(&TABLE, first_arg, request.heap_bytes());
     }
 
     pub fn is_empty(&self) -> bool {
         self.requests.is_empty()
     }
 
-    /// The keys that are worth prefetching.
-    pub fn keys(&self) -> &[Prefetch<'a>] {
-        &self.keys[..self.keys.len().min(MAX_PREFETCHED_KEYS)]
+    /// The keys that are worth prefetching. A lone key has nothing to overlap with.
+    pub fn keys_to_prefetch(&mut self) -> &mut [Prefetch<'a>] {
+        let count = if self.keys.len() > 1 { self.keys.len().min(MAX_PREFETCHED_KEYS) } else { 0 };
+        &mut self.keys[..count]
     }
 
     #[inline]
     pub fn calls(&self) -> impl Iterator<Item = Call<'_>> {
-        self.requests.iter().map(|request| Call {
-            command: request.command,
-            args: &self.args[request.args.clone()],
-            keys: &self.keys[request.keys.clone()],
-            bytes: request.bytes,
+        let (mut later_args, mut later_keys) = (&self.args[..], &self.keys[..]);
+        self.requests.iter().map(move |request| {
+            let (args, keys);
+            (args, later_args) = later_args.split_at(request.args);
+            (keys, later_keys) = later_keys.split_at(request.keys);
+            Call { command: request.command, args, keys, bytes: request.bytes }
         })
     }
 
@@ -88,41 +88,30 @@ impl<'a> Batch<'a> {
     }
 
     #[inline(always)]
-    fn end_request(
-        &mut self,
-        table: &'static Table,
-        first_arg: usize,
-        bytes: usize,
-        keyspace: &Keyspace<'_>,
-    ) {
+    fn end_request(&mut self, table: &'static Table, first_arg: usize, bytes: usize) {
         let args = &self.args[first_arg..];
         let command = table.find(args);
         let first_key = self.keys.len();
         if let Some(command) = command.filter(|command| command.accepts(args.len())) {
             let for_write = command.flags.contains(Flags::WRITE);
-            match args.get(1).filter(|_| command.has_one_key()) {
-                Some(key) => add_key(&mut self.keys, key, for_write, keyspace),
-                None => command
-                    .each_key(args, |key, _| add_key(&mut self.keys, key, for_write, keyspace)),
+            match args.get(1).filter(|_| command.has_one_key) {
+                Some(key) => self.keys.push(Prefetch { key: Key::new(key), for_write }),
+                None => add_keys(&mut self.keys, command, args, for_write),
             }
         }
-        let (args, keys) = (first_arg..self.args.len(), first_key..self.keys.len());
+        let (args, keys) = (args.len(), self.keys.len() - first_key);
         self.requests.push(Request { command, args, keys, bytes });
     }
 }
 
-#[inline(always)]
-fn add_key<'a>(
+#[inline(never)]
+fn add_keys<'a>(
     keys: &mut Vec<Prefetch<'a>>,
-    key: &'a [u8],
+    command: &Command,
+    args: &[&'a [u8]],
     for_write: bool,
-    keyspace: &Keyspace<'_>,
 ) {
-    let wanted = Prefetch { key: Key::new(key), for_write };
-    if keys.len() < MAX_PREFETCHED_KEYS {
-        keyspace.prefetch_cells(&wanted);
-    }
-    keys.push(wanted);
+    command.each_key(args, |key, _| keys.push(Prefetch { key: Key::new(key), for_write }));
 }
 
 /// Collecting into a type of the same layout keeps the allocation, which lets a lifetime change.

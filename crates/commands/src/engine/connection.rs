@@ -10,7 +10,7 @@ use hotslot_store::Keyspace;
 use super::batch::Batch;
 use super::client::Client;
 use super::context::Context;
-use super::dispatch::dispatch;
+use super::dispatch::{dispatch, is_ordinary};
 use super::limits::{
     OUTPUT_HIGH_WATER_BYTES, OUTPUT_HIGH_WATER_VALUES, OutputGuard, reply_limit_bytes,
 };
@@ -167,20 +167,17 @@ impl Connection {
         let limits = self.limits(&settings);
         let pending = self.pending.take();
         let mut batch = core.batch.take().recycle();
-        let mut keyspace = self.keyspace(core.server());
-        keyspace.hold_if_alone();
         match &pending {
-            Some(request) => batch.add(request, &keyspace),
-            None if self.assembler.is_idle() => batch.parse(input, &limits, &keyspace),
+            Some(request) => batch.add(request),
+            None if self.assembler.is_idle() => batch.parse(input, &limits),
             None => {}
         }
         if batch.is_empty() {
-            drop(keyspace);
             core.batch.set(batch.recycle());
             return self.assemble(input, &limits);
         }
         let large = pending.as_ref().map_or(&[][..], OwnedRequest::large);
-        let (done_bytes, result) = self.run(core, &settings, keyspace, &batch, large, pause);
+        let (done_bytes, result) = self.run(core, &settings, &mut batch, large, pause);
         core.batch.set(batch.recycle());
         match pending {
             None => *input = &input[done_bytes..],
@@ -197,11 +194,7 @@ impl Connection {
         let (server, mut wait) = (core.server(), Wait::Signal);
         if server.observers.blocked.has_ready() && waiter.client.activity.is_blocked() {
             let (settings, topology) = (server.settings.load(), server.topology.load());
-            let keyspace = self.keyspace(server);
-            if !self
-                .context(core, &settings, &topology, keyspace, &[], None)
-                .serve_waiters(waiter.shards)
-            {
+            if !self.context(core, &settings, &topology, &[], None).serve_waiters(waiter.shards) {
                 wait = Wait::Turn;
             }
         }
@@ -236,20 +229,18 @@ impl Connection {
         &mut self,
         core: &Core,
         settings: &Settings,
-        keyspace: Keyspace<'_>,
-        batch: &Batch<'_>,
+        batch: &mut Batch<'_>,
         large: &[Shared],
         pause: Option<&dyn Fn()>,
     ) -> (usize, Result<(), Wait>) {
         let server = core.server();
         let topology = server.topology.load();
-        let mut cx = self.context(core, settings, &topology, keyspace, large, pause);
-        if batch.keys().len() > 1 {
-            cx.keyspace.prefetch(batch.keys());
-        }
+        let mut cx = self.context(core, settings, &topology, large, pause);
+        cx.keyspace.prefetch(batch.keys_to_prefetch());
+        let mut is_ordinary = is_ordinary(&cx);
         let mut done_bytes = 0;
         for call in batch.calls() {
-            if let Err(wait) = dispatch(&mut cx, call) {
+            if let Err(wait) = dispatch(&mut cx, call, &mut is_ordinary) {
                 return (done_bytes, Err(wait));
             }
             done_bytes += call.bytes;
@@ -266,11 +257,11 @@ impl Connection {
         core: &'a Core,
         settings: &'a Settings,
         topology: &'a Topology,
-        keyspace: Keyspace<'a>,
         large: &'a [Shared],
         pause: Option<&'a dyn Fn()>,
     ) -> Context<'a> {
         let server = core.server();
+        let keyspace = self.keyspace(server);
         self.session.client.active_ms.set(keyspace.now_ms());
         self.out.set_limit(reply_limit_bytes(settings));
         Context {
@@ -281,6 +272,7 @@ impl Connection {
             server,
             settings,
             topology,
+            stats: &core.stats().commands,
             command: &TABLE.all()[0],
             is_nested: false,
             is_stale: false.into(),

@@ -25,6 +25,8 @@ pub(crate) struct Context<'a> {
     pub is_nested: bool,
     /// Whether the batch must end: `settings` or the time are out of date, or the client blocks.
     pub is_stale: std::cell::Cell<bool>,
+    /// This core's, by command id.
+    pub(super) stats: &'a [super::CommandStats],
     pub(super) stopwatch: super::timing::Stopwatch,
     /// The arguments that lie in buffers of their own.
     pub(super) large: &'a [Shared],

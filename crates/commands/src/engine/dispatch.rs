@@ -35,9 +35,46 @@ pub(super) struct Needs {
     pub bytes: usize,
 }
 
+/// Whether nothing about the client or the node stands in the way of a command.
+#[inline]
+pub(super) fn is_ordinary(cx: &Context<'_>) -> bool {
+    cx.session.client.activity.modes().is_empty()
+        && (cx.session.is_authenticated || cx.settings.requirepass.is_none())
+        && !cx.server.scripting.slow.is_any_busy()
+}
+
 /// Answers a request, or says what it must wait for, in which case nothing has happened.
+///
+/// Most requests use one key of this node and come from a client that [`is_ordinary`], which such a
+/// request cannot change. They need no more vetting than that.
 #[inline(always)]
-pub(super) fn dispatch<'a>(cx: &mut Context<'a>, call: Call<'a>) -> Result<(), Wait> {
+pub(super) fn dispatch<'a>(
+    cx: &mut Context<'a>,
+    call: Call<'a>,
+    client_is_ordinary: &mut bool,
+) -> Result<(), Wait> {
+    if let (Some(command), [only]) = (call.command, call.keys)
+        && *client_is_ordinary
+        && command.scope == Scope::Keys
+        && !command.flags.contains(Flags::PUBSUB)
+        && cx.topology.is_mine(only.key.slot())
+    {
+        let shards = cx.server.store().shard_of(&only.key);
+        return match prepare(cx, Needs { flags: command.flags, shards, bytes: call.bytes }) {
+            Ok(()) => {
+                perform(cx, command, call, command.flags);
+                Ok(())
+            }
+            stop => conclude(cx, &call, stop),
+        };
+    }
+    let result = dispatch_any(cx, call);
+    *client_is_ordinary = is_ordinary(cx);
+    result
+}
+
+#[inline(never)]
+fn dispatch_any<'a>(cx: &mut Context<'a>, call: Call<'a>) -> Result<(), Wait> {
     if !cx.session.client.activity.modes().is_empty() {
         return modes::dispatch(cx, call);
     }
@@ -221,7 +258,10 @@ impl Context<'_> {
         }
         let timing = self.start_timing(command);
         self.execute(command, args);
-        self.count_call(command, args, timing);
+        if let Some(timing) = timing {
+            self.stop_timing(command, args, &timing);
+        }
+        self.stats[command.id].calls.add(1);
     }
 
     /// The part of [`Self::run`] that is repeated for a blocked client.
@@ -231,7 +271,7 @@ impl Context<'_> {
         let mark = self.out.mark();
         let outcome = (command.run)(self, args);
         if outcome.is_err() || self.out.overflowed() {
-            self.core.stats().commands[command.id].failed.add(1);
+            self.stats[command.id].failed.add(1);
             self.out.truncate(mark);
             self.reply_error(&outcome.err().unwrap_or(Error::REPLY_TOO_LARGE));
         }

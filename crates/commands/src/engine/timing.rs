@@ -93,7 +93,7 @@ impl Context<'_> {
     /// Starts to time a call, unless it is left out of a sample.
     #[inline(always)]
     pub(super) fn start_timing(&mut self, command: &Command) -> Option<Timing> {
-        let calls = self.core.stats().commands[command.id].calls.get();
+        let calls = self.stats[command.id].calls.get();
         let is_sampled = command.flags.contains(Flags::BRIEF)
             && calls >= CALLS_BEFORE_SAMPLING
             && self.stopwatch.slow_ns >= BRIEF_LIMIT_NS;
@@ -105,18 +105,10 @@ impl Context<'_> {
         Some(Timing { began, weight: if is_sampled { SAMPLE_STRIDE } else { 1 } })
     }
 
-    #[inline(always)]
-    pub(super) fn count_call(&mut self, command: &Command, args: Args<'_>, timing: Option<Timing>) {
-        self.core.stats().commands[command.id].calls.add(1);
-        if let Some(timing) = timing {
-            self.stop_timing(command, args, &timing);
-        }
-    }
-
-    fn stop_timing(&mut self, command: &Command, args: Args<'_>, timing: &Timing) {
+    pub(super) fn stop_timing(&mut self, command: &Command, args: Args<'_>, timing: &Timing) {
         let ended = *self.stopwatch.tick.insert(self.server.clock.raw());
         let duration_ns = self.server.clock.delta_as_nanos(timing.began, ended);
-        let stats = &self.core.stats().commands[command.id];
+        let stats = &self.stats[command.id];
         stats.duration_ns.add(duration_ns * timing.weight);
         if self.settings.latency_tracking {
             stats.add_latency(duration_ns, timing.weight);

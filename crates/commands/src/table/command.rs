@@ -2,7 +2,6 @@
 
 use bitflags::bitflags;
 
-use super::Place;
 use super::{Keys, Merge, Spread};
 use crate::engine::Context;
 use crate::error::Outcome;
@@ -135,6 +134,8 @@ pub(crate) struct Command {
     pub is_container: bool,
     /// Its name as one word, if that is short enough to tell it from any other.
     pub signature: u64,
+    /// Whether its first argument is its only key, as it is for most commands.
+    pub has_one_key: bool,
 }
 
 impl Command {
@@ -154,6 +155,7 @@ impl Command {
             group: "",
             is_container: false,
             signature: 0,
+            has_one_key: false,
         }
     }
 
@@ -214,10 +216,7 @@ impl Command {
 
     #[inline]
     pub fn accepts(&self, arguments: usize) -> bool {
-        match usize::try_from(self.arity) {
-            Ok(exactly) => arguments == exactly,
-            Err(_) => arguments >= self.arity.unsigned_abs() as usize,
-        }
+        arguments == self.arity as usize || self.arity < 0 && arguments >= -self.arity as usize
     }
 
     /// Shows each key among `args`, in the order of the declaration.
@@ -226,12 +225,6 @@ impl Command {
         for keys in self.keys {
             keys.positions(args).for_each(|position| see(args[position], keys));
         }
-    }
-
-    /// Whether its first argument is its only key, as it is for most commands.
-    #[inline(always)]
-    pub fn has_one_key(&self) -> bool {
-        matches!(self.keys, [Keys { place: Place::Range { first: 1, last: 1, .. }, .. }])
     }
 
     /// The categories that its flags imply.

@@ -116,6 +116,10 @@ impl Table {
         let mut index = Box::new([None; INDEX_SLOTS]);
         for (id, command) in commands.iter_mut().enumerate() {
             *command = Command { id, ..command.acl(command.implied_acl()) };
+            command.has_one_key = matches!(
+                command.keys,
+                [Keys { place: Place::Range { first: 1, last: 1, .. }, .. }]
+            );
             if !command.name.contains('|') {
                 let signature =
                     signature(command.name.as_bytes()).expect("a name has three letters");

@@ -26,13 +26,6 @@ pub struct Prefetch<'a> {
     pub for_write: bool,
 }
 
-impl Prefetch<'_> {
-    #[inline(always)]
-    fn cells(&self, database: &Database) {
-        database.tables.prefetch_cells(database.slot_of(&self.key), self.key.hash, self.for_write);
-    }
-}
-
 /// The way to the store's keys. Using a key whose shard is not held is a bug, and panics.
 pub struct Keyspace<'a> {
     /// The database that keys are looked up in.
@@ -90,14 +83,6 @@ impl<'a> Keyspace<'a> {
         shards == self.held || self.exchange(shards)
     }
 
-    /// Takes the shard of a node that has only one, which no other core can want.
-    #[inline]
-    pub fn hold_if_alone(&mut self) {
-        if self.visit.store.shard_count() == 1 {
-            self.exchange(self.visit.store.all_shards());
-        }
-    }
-
     /// Lets go of all shards.
     #[inline]
     pub fn release(&mut self) {
@@ -121,31 +106,22 @@ impl<'a> Keyspace<'a> {
         self.expected = keys;
     }
 
-    /// Starts loading the cells of a key, if its shard is held. A miss of the TLB holds a prefetch
-    /// up, so this is best called between other work, such as parsing the next request.
-    #[inline(always)]
-    pub fn prefetch_cells(&self, wanted: &Prefetch<'_>) {
-        if self.held.covers(self.visit.store.shard_of(&wanted.key)) {
-            self.shard(&wanted.key).database(self.db).inspect(|database| wanted.cells(database));
-        }
-    }
-
     /// Starts loading what `keys` will need, a level at a time, so that their cache misses overlap.
-    /// If every shard is held, [`Self::prefetch_cells`] has seen to the first level.
-    #[inline]
-    pub fn prefetch(&mut self, keys: &[Prefetch<'_>]) {
-        if self.held != self.visit.store.all_shards() {
-            self.each_database_of(keys, |database, wanted| wanted.cells(database));
-        }
-        self.each_database_of(keys, |database, wanted| database.prefetch_entry(&wanted.key));
+    /// A prefetch that misses the TLB holds the CPU up, so each level is a loop with little else.
+    #[inline(never)]
+    pub fn prefetch(&mut self, keys: &mut [Prefetch<'_>]) {
+        self.each_database_of(keys, |database, Prefetch { key, for_write }| {
+            database.tables.prefetch_cells(database.slot_of(key), key.hash, *for_write);
+        });
+        self.each_database_of(keys, |database, wanted| database.prefetch_entry(&mut wanted.key));
     }
 
     /// Takes each shard once. One that is busy is passed over, since a prefetch is only a hint.
     #[inline(always)]
     fn each_database_of(
         &mut self,
-        keys: &[Prefetch<'_>],
-        visit: impl Fn(&Database, &Prefetch<'_>),
+        keys: &mut [Prefetch<'_>],
+        visit: impl Fn(&Database, &mut Prefetch<'_>),
     ) {
         let store = self.visit.store;
         let shards = match store.shard_count() {
@@ -159,7 +135,8 @@ impl<'a> Keyspace<'a> {
             let Some(database) = self.guards[self.held.rank(index)].database(self.db) else {
                 continue;
             };
-            for wanted in keys.iter().filter(|wanted| store.shard_at(wanted.key.seat) == index) {
+            for wanted in keys.iter_mut().filter(|wanted| store.shard_at(wanted.key.seat) == index)
+            {
                 visit(database, wanted);
             }
         }

@@ -70,6 +70,11 @@ impl Cell {
         tag_of(self.0)
     }
 
+    #[inline(always)]
+    pub fn has_tag(self, tag: u16) -> bool {
+        (self.0 ^ (u64::from(tag) << TAG_SHIFT)) < (1 << TAG_SHIFT)
+    }
+
     /// What the entry takes, rounded down to a power of two, and at most 512 KiB.
     #[inline]
     pub fn rough_bytes(self) -> u32 {

@@ -95,16 +95,34 @@ impl Tables {
         &self.heap
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn prefetch_cells(&self, slot: u16, hash: u64, for_write: bool) {
         self.directory.locate(slot, hash).1.prefetch(&self.heap, tag_of(hash), for_write);
     }
 
-    /// The first cell that may be for `hash` and that `accept` takes.
+    /// The cell that is most likely for `hash`, and its index.
     #[inline(always)]
-    pub fn find(&self, slot: u16, hash: u64, accept: impl FnMut(Cell) -> bool) -> Option<Spot> {
+    pub fn guess(&self, slot: u16, hash: u64) -> Option<(usize, Cell)> {
+        let row = self.directory.locate(slot, hash).1.row(&self.heap);
+        row::find(row, tag_of(hash), row::guess(row, tag_of(hash)), |_| true)
+    }
+
+    /// The first cell that may be for `hash` and that `accept` takes. `guess` is an index from
+    /// [`Self::guess`], which may be out of date.
+    #[inline(always)]
+    pub fn find(
+        &self,
+        (slot, hash): Address,
+        guess: Option<u16>,
+        accept: impl FnMut(Cell) -> bool,
+    ) -> Option<Spot> {
         let (id, segment) = self.directory.locate(slot, hash);
-        let (index, cell) = row::find(segment.row(&self.heap), tag_of(hash), accept)?;
+        let (row, tag) = (segment.row(&self.heap), tag_of(hash));
+        let guess = match guess {
+            Some(index) => index.into(),
+            None => row::guess(row, tag),
+        };
+        let (index, cell) = row::find(row, tag, guess, accept)?;
         Some(Spot { cell, id, segment, index })
     }
 
@@ -112,7 +130,8 @@ impl Tables {
     pub fn find_again(&self, id: SegmentId, seen: Cell) -> Option<Spot> {
         let segment = self.directory.get(id);
         let same = |cell: Cell| cell.handle() == seen.handle();
-        let (index, cell) = row::find(segment.row(&self.heap), seen.tag(), same)?;
+        let row = segment.row(&self.heap);
+        let (index, cell) = row::find(row, seen.tag(), row::guess(row, seen.tag()), same)?;
         Some(Spot { cell, id, segment, index })
     }
 

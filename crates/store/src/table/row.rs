@@ -5,6 +5,7 @@
 //! left only where the row ends, so a search starts at home and nearly always ends on the same or
 //! the next cache line, for a missing key too.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::cell::{Cell, TAG_BITS};
@@ -51,26 +52,30 @@ pub(super) fn stretch(row: &mut Row, tags: Range<u16>) -> &mut Row {
     &mut row[start..end.max(start)]
 }
 
-/// The first cell with `tag` that `accept` takes, and its index.
+/// Where a cell with `tag` most likely is.
+#[inline(always)]
+pub(super) fn guess(row: &Row, tag: u16) -> usize {
+    let start = window_start(tag, row.len());
+    let Some(window) = row[start..].first_chunk::<WINDOW>() else { return start };
+    // How far a cell is from home cannot be predicted, so the likely ones are all compared.
+    let pick = |found, (offset, &bytes)| {
+        select_unpredictable(Cell::from_bytes(bytes).has_tag(tag), offset, found)
+    };
+    start + window.iter().enumerate().rfold(0, pick)
+}
+
+/// The first cell with `tag` that `accept` takes, and its index. It looks at `guess` first.
 #[inline(always)]
 pub(super) fn find(
     row: &Row,
     tag: u16,
+    guess: usize,
     mut accept: impl FnMut(Cell) -> bool,
 ) -> Option<(usize, Cell)> {
-    // How far a cell is from home cannot be predicted, so the likely ones are compared all at once.
-    let start = window_start(tag, row.len());
-    if let Some(window) = row[start..].first_chunk::<WINDOW>() {
-        let has_tag = |bytes| u32::from(Cell::from_bytes(bytes).tag() == tag);
-        let matches = window.iter().rfold(0, |bits, &bytes| bits << 1 | has_tag(bytes));
-        let offset = matches.trailing_zeros() as usize;
-        if let Some(cell) = occupied(window, offset)
-            && accept(cell)
-        {
-            return Some((start + offset, cell));
-        }
+    match occupied(row, guess) {
+        Some(cell) if cell.has_tag(tag) && accept(cell) => Some((guess, cell)),
+        _ => find_by_steps(row, tag, accept),
     }
-    find_by_steps(row, tag, accept)
 }
 
 #[inline(never)]

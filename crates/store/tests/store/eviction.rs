@@ -46,7 +46,8 @@ fn each_policy_keeps_what_its_name_says() {
         }
         assert!(hot_keys_kept_in_100(scope(Rank::Modification), write) >= 95);
         assert!(hot_keys_kept_in_100(scope(Rank::Modification), read) <= 5);
-        assert!(hot_keys_kept_in_100(scope(Rank::Random), read) <= 25);
+        // The cache turns over 1.4 times, which a key outlives by chance 24 ± 3 times in 100.
+        assert!((6..=42).contains(&hot_keys_kept_in_100(scope(Rank::Random), read)));
     }
 }
 

@@ -75,10 +75,15 @@ pub(crate) struct SlowScripts {
 }
 
 impl SlowScripts {
+    #[inline]
+    pub fn is_any_busy(&self) -> bool {
+        self.any_is_busy.load(Ordering::Relaxed)
+    }
+
     /// Refuses a request while a script is past `busy-reply-threshold`.
     #[inline]
     pub fn check_not_busy(&self, command: &Command) -> Outcome {
-        if !self.any_is_busy.load(Ordering::Relaxed) || command.flags.contains(Flags::ALLOW_BUSY) {
+        if !self.is_any_busy() || command.flags.contains(Flags::ALLOW_BUSY) {
             return Ok(());
         }
         self.busy_species().map_or(Ok(()), |species| Err(species.busy_error()))
