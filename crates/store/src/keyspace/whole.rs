@@ -199,7 +199,7 @@ impl Keyspace<'_> {
     /// The first seat from `seat` on whose span has keys.
     fn next_occupied(&self, seat: u16) -> Option<(u16, &Database)> {
         let slots = self.visit.store.slots_per_shard();
-        let shards = self.held.iter().zip(&self.guards);
+        let shards = self.held.iter().zip(self.guards.iter());
         let shards = shards.skip_while(|(number, _)| *number < Seat(seat).shard(slots));
         shards.map(|(number, shard)| (number as u16 * slots, shard)).find_map(
             |(first_seat, shard)| {
