@@ -20,6 +20,8 @@ NODE_PORT = 6379
 CLUSTER_PORT = 16379
 PRIMARIES = 3
 TEST_TIMEOUT_S = 30
+# The others test the client alone, or need Redis Enterprise.
+FOLDERS = ("tests", "tests/test_asyncio")
 MARKERS = {"node": "not onlycluster", "cluster": "not onlynoncluster"}
 
 
@@ -29,7 +31,8 @@ def run_pytest(source: Path, mode: str, port: int, keywords: str) -> Path:
     report.unlink(missing_ok=True)
     files = [
         str(path.relative_to(source))
-        for path in sorted(source.glob("tests/test_*.py"))
+        for folder in FOLDERS
+        for path in sorted(source.glob(f"{folder}/test_*.py"))
         if not any(fnmatchcase(path.name, pattern) for pattern in EXPECTED["files_not_run"])
     ]
     argv = [sys.executable, "-m", "pytest", *files, "--quiet", "--tb=native", "-k", keywords]
@@ -44,6 +47,7 @@ def run_pytest(source: Path, mode: str, port: int, keywords: str) -> Path:
 
 
 def reason_for(mode: str, test: str) -> str | None:
+    test = test.removeprefix("test_asyncio.")
     for entry in EXPECTED["failures"]:
         if entry.get("only", mode) == mode and any(fnmatchcase(test, t) for t in entry["tests"]):
             return str(entry["reason"])
