@@ -88,13 +88,17 @@ impl Door<'_> {
         self.database.remove(spot);
     }
 
+    pub fn expire_whole(&mut self, spot: Spot) {
+        self.stats.expired_keys += 1;
+        self.delete(spot, Event::EXPIRED);
+    }
+
     /// Removes an entry that is due, or about `limit` of its members. Returns what is left.
     #[cold]
     pub fn expire(&mut self, mut spot: Spot, limit: usize) -> Option<Spot> {
         let entry = self.database.entry(&spot);
         if entry.is_expired(self.visit.now_ms) {
-            self.stats.expired_keys += 1;
-            self.delete(spot, Event::EXPIRED);
+            self.expire_whole(spot);
             return None;
         }
         let (key, deadline_ms) = (entry.key().to_vec(), entry.deadline_ms());

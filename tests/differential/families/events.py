@@ -15,8 +15,9 @@ from tests.differential.grammar import Rules
 from tests.differential.values import one_of
 
 WRITERS = (geo, hashes, keys, lists, sets, sorted_sets, streams, strings)
-# A probe's own commands, and the oracle's clock, would be heard too.
-UNHEARD = ("SPOP", "RAND", "'clock'")
+# A probe's own commands, and the oracle's clock, would be heard too. So would the time at which
+# Valkey notices that MSETEX was given a deadline in the past.
+UNHEARD = ("SPOP", "RAND", "'clock'", "MSETEX")
 
 RULES: Rules = {
     **{name: rule for module in WRITERS for name, rule in module.FAMILY.rules.items()},
@@ -42,6 +43,8 @@ FAMILY = Family(
     """,
     commands="""
         50: write
+        MSETEX 2 string value string value [NX|XX] [EX 1000|KEEPTTL] ;
+        (PEXPIREAT key 1|SET string value PXAT 1|GETEX string EXAT 1) ;
         3: (SETBIT string 7 1|BITOP OR string string|PFADD string old|SORT list ALPHA STORE list)
         CONFIG SET 'notify-keyspace-events' classes ; CONFIG GET 'notify-keyspace-events'
     """,

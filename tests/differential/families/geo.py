@@ -29,8 +29,10 @@ FAMILY = Family(
         "unit": "KM|KM|KM|KM|MI|MI|M|FT",
         "centre": "FROMMEMBER old|FROMLONLAT place",
         "shape": "BYRADIUS length unit|BYBOX length length unit",
-        # Valkey misses places in a very wide polygon.
-        "corner": "near_lon near_lat",
+        # Valkey misses members of a polygon that spans much of the globe.
+        "corner": "near_lon near_lat|near_lon near_lat|wide_lon wide_lat",
+        "wide_lon": mostly(degrees(13, 30), NOT_DEGREES),
+        "wide_lat": mostly(degrees(38, 20), NOT_DEGREES),
         "polygon": "BYPOLYGON (3 corner corner corner|4 corner corner corner corner|count corner)",
         # With ANY, a count below the number of matches would pick any of them.
         "order": "ASC|DESC|COUNT count|COUNT 100000 ANY",

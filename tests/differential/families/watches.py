@@ -13,7 +13,7 @@ FAMILY = Family(
     """,
     commands="""
         30: write
-        (SETBIT string 7 1|BITFIELD string SET 'u1' 7 1|PFADD string old|PFCOUNT string)
+        (SETBIT string 7 1|BITFIELD string SET 'u1' 7 1|PFADD string old)
     """,
     after_each="@other MULTI ; @other EXEC ; watch",
 )

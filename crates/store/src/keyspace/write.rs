@@ -89,6 +89,11 @@ impl Keyspace<'_> {
         self.with_entry(key, |door, _, spot| door.delete(spot, event)).is_some()
     }
 
+    /// Removes a key as if its deadline had come. Returns whether it was there.
+    pub fn expire_now(&mut self, key: &[u8]) -> bool {
+        self.with_entry(key, |door, _, spot| door.expire_whole(spot)).is_some()
+    }
+
     /// Removes a key, and returns its value and deadline.
     pub fn take(&mut self, key: &[u8], event: Event) -> Option<(Value<'static>, Option<u64>)> {
         self.with_entry(key, |door, key, spot| {

@@ -50,7 +50,7 @@ impl Context<'_> {
     /// Gives a key a deadline, or deletes it if that has come. Returns whether the key was there.
     pub fn expire_at(&mut self, key: &[u8], deadline_ms: u64) -> bool {
         if deadline_ms <= self.now_ms() {
-            self.keyspace.remove(key, Event::DEL)
+            self.keyspace.expire_now(key)
         } else {
             self.keyspace.set_deadline(key, Some(deadline_ms))
         }

@@ -101,3 +101,15 @@ fn listening_is_not_idling() {
     node.server().keep_house();
     assert_eq!(clients.map(|client| client.is_killed()), [false, false, false, true]);
 }
+
+#[test]
+fn a_deadline_in_the_past_is_heard_as_an_expiry() {
+    Node::new(&[("notify-keyspace-events", "Ex")]).check(
+        "a: SUBSCRIBE __keyevent@0__:expired => ['subscribe', '__keyevent@0__:expired', 1]
+         b: MSET j 1 k 2                     => OK
+         b: EXPIRE j 0                       => 1
+         a:                                  => ['message', '__keyevent@0__:expired', 'j']
+         b: SET k 3 PXAT 1                   => OK
+         a:                                  => ['message', '__keyevent@0__:expired', 'k']",
+    );
+}

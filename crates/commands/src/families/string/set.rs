@@ -132,7 +132,7 @@ impl<'a> Options<'a> {
 #[inline]
 fn put(cx: &mut Context<'_>, key: &[u8], value: &[u8], deadline: Deadline) {
     if matches!(deadline, Deadline::At(deadline_ms) if deadline_ms <= cx.now_ms()) {
-        cx.keyspace.remove(key, Event::DEL);
+        cx.keyspace.expire_now(key);
         return;
     }
     let value = cx.value(value);
