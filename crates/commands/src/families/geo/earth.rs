@@ -35,7 +35,10 @@ impl Point {
             let (north, outward) = point.latitude.to_radians().sin_cos();
             [x + outward * ahead, y + outward * east, z + north]
         });
-        Self { longitude: y.atan2(x).to_degrees(), latitude: z.atan2(x.hypot(y)).to_degrees() }
+        // These steps round as Valkey's do, which shows in the last digit of a distance.
+        let [x, y, z] = [x, y, z].map(|sum| sum / points.len() as f64);
+        let degrees = |radians: f64| radians / 1_f64.to_radians();
+        Self { longitude: degrees(y.atan2(x)), latitude: degrees(z.atan2((x * x + y * y).sqrt())) }
     }
 }
 
