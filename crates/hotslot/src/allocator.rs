@@ -10,8 +10,9 @@ static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code, reason = "jemalloc takes its options from a symbol")]
 // SAFETY: jemalloc declares this symbol as a weak `const char *` for the program to define, and a
-// reference to an array that ends in NUL has that layout.
+// reference to the first byte of a C string has that layout.
 #[unsafe(export_name = "_rjem_malloc_conf")]
-static OPTIONS: &[u8; 101] =
-    b"background_thread:true,max_background_threads:1,dirty_decay_ms:1000,muzzy_decay_ms:0,\
-      tcache_max:1024\0";
+static OPTIONS: &u8 = &c"background_thread:true,max_background_threads:1,\
+    dirty_decay_ms:100,muzzy_decay_ms:0,cache_oblivious:false,\
+    tcache_max:4096,tcache_nslots_small_min:4,tcache_nslots_small_max:16"
+    .to_bytes_with_nul()[0];

@@ -75,7 +75,9 @@ impl Tally {
 
 impl Experience {
     pub fn add(&mut self, tally: &Tally, keys: usize) {
-        let kept = FADING.powf(tally.cells() as f32 / keys.max(1) as f32);
+        let passes = tally.cells() as f32 / keys.max(1) as f32;
+        // As good as `powf` for a few passes, which would make 200 KB of libm resident.
+        let kept = 1.0 / (1.0 + passes * (1.0 / FADING - 1.0));
         for (sums, counts) in [(&mut self.hits, &tally.hits), (&mut self.passed, &tally.passed)] {
             for (sum, &count) in sums.iter_mut().zip(counts) {
                 // Arithmetic on what is next to zero is slow.
