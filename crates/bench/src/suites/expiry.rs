@@ -58,7 +58,7 @@ pub fn run(lab: &Lab, &Options { ref filter, scale }: &Options) -> Result<()> {
 fn load_keys(client: &mut Client, scale: Scale) -> Result<SystemTime> {
     client.fill(LONG_LIVED, 0..scale.of(ITEMS), 1)?;
     let command = |unix_ms| format!("PEXPIREAT key:<k10> {unix_ms} => :1");
-    Ok(expire_together(client, 0..scale.of(EXPIRING), command)? + GRACE)
+    Ok(expire_together(client, 0..scale.of(EXPIRING), 1, command)? + GRACE)
 }
 
 fn keys_freed(_: &Server, client: &mut Client, scale: Scale) -> Result<usize> {
@@ -71,7 +71,7 @@ fn fields_freed(_: &Server, client: &mut Client, scale: Scale) -> Result<usize> 
     let long_lived = "HSETEX key:<k10> EX 3600 FIELDS <n> (10 f<m5> <v12> ) => :1";
     client.fill(long_lived, 0..scale.of(ITEMS / FIELDS), FIELDS)?;
     let command = |unix_ms| format!("HPEXPIREAT key:<k10> {unix_ms} FIELDS 1 f00005 => *1 :1");
-    sleep_until(expire_together(client, 0..scale.of(EXPIRING), command)? + GRACE);
+    sleep_until(expire_together(client, 0..scale.of(EXPIRING), 1, command)? + GRACE);
     client.info(&["expired_fields", "expired_subkeys"])
 }
 

@@ -79,12 +79,13 @@ fn on_fresh_servers(
 fn expire_together(
     client: &mut Client,
     keys: Range<usize>,
+    members: usize,
     command: impl Fn(u128) -> String,
 ) -> Result<SystemTime> {
     let mut set_deadline = |lead: Duration| {
         let deadline = SystemTime::now() + lead;
         let unix_ms = deadline.duration_since(SystemTime::UNIX_EPOCH)?.as_millis();
-        client.fill(&command(unix_ms), keys.clone(), 1).map(|()| deadline)
+        client.fill(&command(unix_ms), keys.clone(), members).map(|()| deadline)
     };
     // A first pass, with a distant deadline, shows how long a pass takes.
     let start = Instant::now();

@@ -36,6 +36,10 @@ enum Action {
     Run(&'static str),
     /// Gives the keys of this name one deadline, and waits until they have gone.
     Expire(&'static str),
+    /// Runs a template this many times, in one pipeline.
+    Repeat(&'static str, usize),
+    /// Gives the fields of a hash one deadline, and reads the hash just after it.
+    ExpireFields,
     /// Lowers the memory limit, and waits until the big key has gone.
     Evict,
     HalveMaxmemory,
@@ -44,7 +48,7 @@ use Action::*;
 
 /// A label, the template that loads the data, the count, what is then watched, and the target.
 #[rustfmt::skip]
-const CASES: [(&str, Option<&str>, usize, Action, Target); 14] = [
+const CASES: [(&str, Option<&str>, usize, Action, Target); 18] = [
     ("nothing heavy: the noise of the machine", None, 1, Run("PING => +PONG"), Target::None),
     ("growth to 10M keys", None, 10 * M, Fill(STRINGS), BRIEF),
     ("growth to 10M keys in one slot", None, 10 * M, Fill("SET {a}<k11> <v32> => +OK"), BRIEF),
@@ -56,6 +60,10 @@ const CASES: [(&str, Option<&str>, usize, Action, Target); 14] = [
     ("FLUSHALL of 3M keys", Some(STRINGS), 3 * M, Run("FLUSHALL => +OK"), BRIEF),
     ("1M keys expiring at once", Some(STRINGS), M, Expire("key:<k10>"), BRIEF),
     ("halving `maxmemory` with 3M keys", Some(STRINGS), 3 * M, HalveMaxmemory, BRIEF),
+    ("growth to 2M hashes with field TTLs", None, 2 * M, Fill("HSETEX key:<k10> EX 3600 FIELDS 1 f v => :1"), BRIEF),
+    ("COPY of a 2M-member set", Some(BIG_SET), 2 * M, Run("COPY big copy => :1"), BRIEF),
+    ("a pipeline of 100,000 scans of a list", Some("RPUSH big e<k9> => int"), 2_000, Repeat("LPOS big <k> => nil", 100_000), BRIEF),
+    ("reading a hash as its 1M fields expire", None, M, ExpireFields, BRIEF),
     ("HGETALL of 2M fields", Some("HSET big (100 f<m7> <v12> ) => :<n>"), 2 * M, Run("HGETALL big => array:##"), HALF_OF_VALKEY),
     ("SMEMBERS of 2M members", Some(BIG_SET), 2 * M, Run("SMEMBERS big => array:#"), HALF_OF_VALKEY),
     ("LRANGE of 2M elements", Some("RPUSH big (100 e<m9> ) => int"), 2 * M, Run("LRANGE big 0 -1 => array:#"), HALF_OF_VALKEY),
@@ -91,8 +99,18 @@ impl Action {
             Expire(key) => {
                 let command = |unix_ms| format!("PEXPIREAT {key} {unix_ms} => :1");
                 let (keys, deadline) =
-                    (client.key_count()?, expire_together(client, 0..count, command)?);
+                    (client.key_count()?, expire_together(client, 0..count, 1, command)?);
                 longest_wait(server, || await_expiry(client, keys, deadline))
+            }
+            Repeat(template, times) => longest_wait(server, || client.fill(template, 0..times, 1)),
+            ExpireFields => {
+                const FIELDS: &str = "FIELDS <n> (100 f<m7> v ) => :1";
+                let command = |unix_ms| format!("HSETEX big PXAT {unix_ms} {FIELDS}");
+                let deadline = expire_together(client, 0..1, count, command)?;
+                longest_wait(server, || {
+                    sleep_until(deadline + Duration::from_millis(2));
+                    client.run("HGET big f0000000 => nil")
+                })
             }
             Evict => longest_wait(server, || evict_big_key(client)),
             HalveMaxmemory => longest_wait(server, || halve_maxmemory(client)),
