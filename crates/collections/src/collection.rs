@@ -50,7 +50,7 @@ pub enum Form<P, L> {
 }
 
 /// A collection's large form, as the store sees it.
-pub trait Large: Any + Send {
+pub trait Large: Any + Send + Sync {
     /// The bytes that it holds on the heap, itself included. Takes constant time.
     fn heap_bytes(&self) -> usize;
 

@@ -130,17 +130,23 @@ pub(crate) struct TestClient {
 impl TestClient {
     /// Sends bytes, and returns all that comes back without waiting.
     pub fn send(&mut self, bytes: &[u8]) -> Vec<u8> {
+        self.send_among(bytes, &|| {})
+    }
+
+    /// The same, but `others` runs whenever the connection lets others go first.
+    pub fn send_among(&mut self, bytes: &[u8], others: &dyn Fn()) -> Vec<u8> {
         self.backlog.extend(bytes);
         let (mut input, mut output) = (self.backlog.as_slice(), Vec::new());
         loop {
-            let wait = self.connection.process(&self.node.core, &mut input, Some(&|| {}));
+            let wait = self.connection.process(&self.node.core, &mut input, Some(others));
             output.extend(self.connection.output().contiguous());
             self.connection.output().clear();
             self.connection.account(input.len());
-            if !matches!(wait, Wait::Output | Wait::Turn) {
+            if !matches!(wait, Wait::Output | Wait::Turn | Wait::Rest) {
                 self.backlog = input.to_vec();
                 return output;
             }
+            others();
         }
     }
 

@@ -20,6 +20,9 @@ use crate::cores::{READ_BYTES, Worker};
 /// The most pieces in one vectored write.
 const MAX_WRITE_CHUNKS: usize = 64;
 
+/// The most that is sent before others get their turn. A quick reader never fills the socket.
+const MAX_WRITE_BYTES: usize = 1024 * 1024;
+
 /// A shard that is still busy after this many turns is held by something slow.
 const EAGER_TURNS: u32 = 64;
 const BUSY_SHARD_RETRY: Duration = Duration::from_millis(1);
@@ -115,7 +118,9 @@ impl Driver {
     }
 
     fn poll_turn(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Turn>> {
-        self.flush(cx)?;
+        if self.flush(cx)? {
+            return Poll::Ready(Ok(Turn::Full));
+        }
         let is_signalled = self.connection.client().take_signal() | self.poll_alarm(cx);
         if self.connection.client().is_killed() {
             return Poll::Ready(Ok(Turn::Last));
@@ -126,7 +131,7 @@ impl Driver {
             Wait::Input if self.backlog.bytes() > 0 => self.run_backlog(None),
             Wait::Input | Wait::Signal if is_signalled => self.answer_signal(cx)?,
             Wait::Output if is_flushed => self.run_backlog(None),
-            Wait::Turn | Wait::Fiber => self.run_backlog(None),
+            Wait::Turn | Wait::Rest | Wait::Fiber => self.run_backlog(None),
             Wait::Close if is_flushed => return Poll::Ready(Ok(Turn::Last)),
             Wait::Input if is_flushed && self.at_end => return Poll::Ready(Ok(Turn::Last)),
             // Mail piles up while it does not read, and must be accounted for.
@@ -232,22 +237,26 @@ impl Driver {
         Ok(driver)
     }
 
-    /// Sends as much output as the socket takes, and accounts for what is left.
-    fn flush(&mut self, cx: &mut Context<'_>) -> io::Result<()> {
-        while !self.connection.output().is_empty() {
+    /// Sends what the socket takes, and accounts for what is left. Returns whether it was a lot.
+    fn flush(&mut self, cx: &mut Context<'_>) -> io::Result<bool> {
+        let mut allowed_bytes = MAX_WRITE_BYTES;
+        while !self.connection.output().is_empty() && allowed_bytes > 0 {
             let (output, stream) = (self.connection.output(), Pin::new(&mut self.stream));
+            let mut room = allowed_bytes;
             let written = if output.shared_values() == 0 {
-                stream.poll_write(cx, output.contiguous())
+                stream.poll_write(cx, fit(output.contiguous(), &mut room))
             } else {
-                let chunks = output.chunks().take(MAX_WRITE_CHUNKS).map(IoSlice::new);
+                let chunks = output.chunks().take(MAX_WRITE_CHUNKS);
+                let chunks = chunks.map(|chunk| IoSlice::new(fit(chunk, &mut room)));
                 stream.poll_write_vectored(cx, &chunks.collect::<Vec<_>>())
             };
             let Poll::Ready(bytes) = written? else { break };
+            allowed_bytes -= bytes;
             self.connection.sent(&self.worker.core, bytes);
         }
         self.return_output_memory();
         self.connection.account(self.backlog.bytes());
-        Ok(())
+        Ok(allowed_bytes == 0)
     }
 
     fn borrow_output_memory(&mut self) {
@@ -265,4 +274,12 @@ impl Driver {
             self.has_output_memory = false;
         }
     }
+}
+
+/// As much of `bytes` as there is room for, which it takes.
+#[inline]
+fn fit<'a>(bytes: &'a [u8], room: &mut usize) -> &'a [u8] {
+    let len = bytes.len().min(*room);
+    *room -= len;
+    &bytes[..len]
 }

@@ -21,14 +21,25 @@ pub struct Mark {
     shared: usize,
 }
 
+/// Output that lies outside the buffer: a large value, or a sealed part of a long reply.
+#[derive(Debug)]
+struct Piece {
+    /// The place in the buffer before which it is sent.
+    offset: usize,
+    value: Shared,
+    /// Its length if it was sealed, and else 0.
+    sealed_bytes: usize,
+}
+
 /// Replies waiting to be sent. A RESP3 type is written as its nearest RESP2 type where need be.
 #[derive(Debug)]
 pub struct Reply {
     /// The protocol that further replies are written in.
     pub protocol: Protocol,
     bytes: Vec<u8>,
-    /// Large values, each with the offset in `bytes` before which it is sent.
-    shared: VecDeque<(usize, Shared)>,
+    shared: VecDeque<Piece>,
+    /// The sum over the sealed pieces.
+    sealed_bytes: usize,
     sent_bytes: usize,
     sent_of_first_shared: usize,
     limit_bytes: usize,
@@ -42,6 +53,7 @@ impl Reply {
             protocol,
             bytes: Vec::new(),
             shared: VecDeque::new(),
+            sealed_bytes: 0,
             sent_bytes: 0,
             sent_of_first_shared: 0,
             limit_bytes,
@@ -135,7 +147,8 @@ impl Reply {
     pub fn bulk_shared(&mut self, value: &Shared) {
         self.header(b'$', value.len());
         if !self.overflowed && !value.is_empty() {
-            self.shared.push_back((self.bytes.len(), Shared::clone(value)));
+            let (offset, value) = (self.bytes.len(), Shared::clone(value));
+            self.shared.push_back(Piece { offset, value, sealed_bytes: 0 });
         }
         self.raw(b"\r\n");
     }
@@ -237,13 +250,31 @@ impl Reply {
         debug_assert_eq!(end.shared, self.shared.len(), "a shared value cannot be moved");
         let added = self.bytes.len() - end.bytes;
         self.bytes[mark.bytes..].rotate_right(added);
-        self.shared.range_mut(mark.shared..).for_each(|(offset, _)| *offset += added);
+        self.shared.range_mut(mark.shared..).for_each(|piece| piece.offset += added);
+    }
+
+    /// Sets aside what was written since `mark` if it is at least `min_bytes`, and says whether it
+    /// did. A long reply that is sealed as it grows is never moved. Later marks no longer hold.
+    #[inline]
+    pub fn seal(&mut self, mark: Mark, min_bytes: usize) -> bool {
+        let is_long = self.bytes.len() - mark.bytes > min_bytes;
+        if is_long {
+            // The last byte stays, since all output ends in the buffer.
+            let end = self.bytes.len() - 1;
+            let offset = self.shared.back().map_or(0, |last| last.offset).max(mark.bytes);
+            let value = Shared::new(self.bytes.drain(offset..end).as_slice().to_vec());
+            self.sealed_bytes += value.len();
+            self.shared.push_back(Piece { offset, sealed_bytes: value.len(), value });
+        }
+        is_long
     }
 
     /// Takes back all that was written since `mark`, an overflow included.
     pub fn truncate(&mut self, mark: Mark) {
         self.bytes.truncate(mark.bytes);
-        self.shared.truncate(mark.shared);
+        while self.shared.len() > mark.shared {
+            self.sealed_bytes -= self.shared.pop_back().map_or(0, |piece| piece.sealed_bytes);
+        }
         self.overflowed = false;
     }
 
@@ -263,7 +294,7 @@ impl Reply {
     /// The bytes that wait to be sent, without those of shared values.
     #[inline]
     pub fn copied_bytes(&self) -> usize {
-        self.bytes.len() - self.sent_bytes
+        self.bytes.len() - self.sent_bytes + self.sealed_bytes
     }
 
     /// How many shared values wait to be sent.
@@ -274,9 +305,9 @@ impl Reply {
 
     /// What waits to be sent, in order.
     pub fn chunks(&self) -> impl Iterator<Item = &[u8]> {
-        let tail = self.shared.back().map_or(self.sent_bytes, |(offset, _)| *offset);
+        let tail = self.shared.back().map_or(self.sent_bytes, |piece| piece.offset);
         let mut sent = (self.sent_bytes, self.sent_of_first_shared);
-        let pairs = self.shared.iter().flat_map(move |(offset, value)| {
+        let pairs = self.shared.iter().flat_map(move |Piece { offset, value, .. }| {
             let (start, skip) = std::mem::replace(&mut sent, (*offset, 0));
             [&self.bytes[start..*offset], &value[skip..]]
         });
@@ -295,7 +326,7 @@ impl Reply {
 
     /// Drops the first `count` bytes of [`Self::chunks`], which have been sent.
     pub fn consume(&mut self, mut count: usize) {
-        while let Some((offset, value)) = self.shared.front() {
+        while let Some(Piece { offset, value, sealed_bytes }) = self.shared.front() {
             let before = count.min(offset - self.sent_bytes);
             let within = (count - before).min(value.len() - self.sent_of_first_shared);
             self.sent_bytes += before;
@@ -304,6 +335,7 @@ impl Reply {
             if self.sent_of_first_shared < value.len() {
                 return;
             }
+            self.sealed_bytes -= sealed_bytes;
             self.shared.pop_front();
             self.sent_of_first_shared = 0;
         }
@@ -331,7 +363,7 @@ impl Reply {
 
     #[inline]
     fn admit(&mut self, len: usize) -> bool {
-        self.overflowed |= self.bytes.len() + len > self.limit_bytes;
+        self.overflowed |= self.bytes.len() + self.sealed_bytes + len > self.limit_bytes;
         !self.overflowed
     }
 

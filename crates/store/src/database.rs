@@ -5,13 +5,12 @@
 
 use std::borrow::Cow;
 
-use slab::Slab;
-
 use crate::bytes::same_bytes;
 use crate::entry::{Entry, Header, Layout, earliest};
 use crate::eviction::Usage;
 use crate::heap::{Handle, Heap, block_bytes};
 use crate::key::{Key, hash_of};
+use crate::objects::Objects;
 use crate::table::{Cell, Spot, Tables, tag_of};
 use crate::value::{Body, Object, Value};
 
@@ -27,8 +26,7 @@ pub(crate) struct Database {
 #[derive(Default)]
 pub(crate) struct Entries {
     heap: Heap,
-    objects: Slab<Object>,
-    object_bytes: usize,
+    objects: Objects,
     /// How many keys have a deadline, and the sum of those deadlines.
     pub expiring: usize,
     pub deadline_sum_ms: u128,
@@ -186,7 +184,12 @@ impl Database {
 impl Entries {
     #[inline]
     pub fn bytes(&self) -> usize {
-        self.heap.live_bytes() + self.object_bytes
+        self.heap.live_bytes() + self.objects.bytes()
+    }
+
+    #[inline]
+    pub fn has_slow_objects(&self) -> bool {
+        self.objects.has_slow()
     }
 
     #[inline(always)]
@@ -218,9 +221,7 @@ impl Entries {
     #[inline]
     pub fn detach(&mut self, handle: Handle) -> Option<Object> {
         let block = self.heap.block(handle);
-        let object = self.objects.remove(Layout::read(block).object_index(block)?);
-        self.object_bytes -= object.heap_bytes();
-        Some(object)
+        Some(self.objects.remove(Layout::read(block).object_index(block)?))
     }
 
     /// Keeps the buffer of a value that is no longer needed.
@@ -249,8 +250,7 @@ impl Entries {
             Body::Object(object) => {
                 due_ms = earliest(deadline_ms, object.next_deadline_ms());
                 object_bytes = object.heap_bytes();
-                self.object_bytes += object_bytes;
-                *index = (self.objects.insert(object) as u32).to_le_bytes();
+                *index = (self.objects.insert(object, object_bytes) as u32).to_le_bytes();
                 Cow::Borrowed(index.as_slice())
             }
         };

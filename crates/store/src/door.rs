@@ -102,13 +102,12 @@ impl Door<'_> {
             return None;
         }
         let (key, deadline_ms) = (entry.key().to_vec(), entry.deadline_ms());
-        let mut value = self.database.lend(&spot);
-        let (expired, left) = match &mut value.body {
-            Body::Object(Object::Large(large)) => {
-                (large.expire(self.visit.now_ms, limit), large.members())
-            }
-            _ => unreachable!("only the members of large collections have deadlines"),
+        let Value { kind, body: Body::Object(object) } = self.database.lend(&spot) else {
+            unreachable!("only the members of large collections have deadlines")
         };
+        let mut large = object.into_large();
+        let (expired, left) = (large.expire(self.visit.now_ms, limit), large.members());
+        let value = Value { kind, body: Body::Object(Object::Large(large)) };
         self.database.rewrite(&mut spot, &key, value, deadline_ms);
         if expired > 0 {
             self.stats.expired_fields += expired as u64;

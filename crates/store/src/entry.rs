@@ -17,10 +17,10 @@ use hotslot_collections::{Collection, Form, Kind, Large};
 use hotslot_collections::{
     hash::Hash, list::List, set::Set, sorted_set::SortedSet, stream::Stream,
 };
-use slab::Slab;
 
 use crate::bytes::{read, write};
 use crate::heap::block_bytes;
+use crate::objects::Objects;
 use crate::table::Cell;
 use crate::value::{Body, Object, Refusal, Text, Value};
 
@@ -167,12 +167,12 @@ impl Layout {
 pub struct Entry<'a> {
     pub(crate) layout: Layout,
     block: &'a [u8],
-    objects: &'a Slab<Object>,
+    objects: &'a Objects,
 }
 
 impl<'a> Entry<'a> {
     #[inline(always)]
-    pub(crate) fn new(block: &'a [u8], objects: &'a Slab<Object>) -> Self {
+    pub(crate) fn new(block: &'a [u8], objects: &'a Objects) -> Self {
         Self { layout: Layout::read(block), block, objects }
     }
 
@@ -208,9 +208,9 @@ impl<'a> Entry<'a> {
     #[inline]
     pub fn view<C: Collection>(&self) -> Result<C::View<'a>, Refusal> {
         self.expect(C::KIND)?;
-        Ok(C::view(match self.object() {
-            Some(Object::Large(large)) => {
-                let large: &dyn Any = large.as_ref();
+        Ok(C::view(match self.object().and_then(Object::large) {
+            Some(large) => {
+                let large: &dyn Any = large;
                 Form::Large(large.downcast_ref().expect("a kind has one large form"))
             }
             _ => Form::Packed(self.inline()),

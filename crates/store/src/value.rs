@@ -5,10 +5,15 @@ use std::sync::Arc;
 
 use hotslot_collections::{Collection, Form, Kind, Large};
 
+use crate::frozen::Frozen;
+
 /// A longer string is kept beside its entry, where replies can share it.
 pub(crate) const MAX_INLINE_BYTES: usize = 16 * 1024;
 
 const _: () = assert!(hotslot_collections::PACKED_MAX_BYTES <= MAX_INLINE_BYTES);
+
+/// The expired members of a smaller collection are all removed within about a millisecond.
+const MIN_SLOW_BYTES: usize = 512 * 1024;
 
 /// A large string, which the store, requests and replies hold together.
 pub type Shared = Arc<Vec<u8>>;
@@ -46,6 +51,7 @@ impl<'a> Text<'a> {
 pub(crate) enum Object {
     Text(Shared),
     Large(Box<dyn Large>),
+    Frozen(Frozen),
 }
 
 impl Object {
@@ -55,15 +61,39 @@ impl Object {
             + match self {
                 Self::Text(text) => SHARED_HEADER_BYTES + text.capacity(),
                 Self::Large(large) => large.heap_bytes(),
+                Self::Frozen(frozen) => frozen.large().heap_bytes(),
             }
     }
 
     /// When its first member expires.
     #[inline]
     pub fn next_deadline_ms(&self) -> Option<u64> {
+        self.large()?.next_deadline_ms()
+    }
+
+    /// Whether a command may find it being read, or with many expired members. It takes `bytes`.
+    #[inline]
+    pub fn may_be_slow(&self, bytes: usize) -> bool {
+        matches!(self, Self::Frozen(_))
+            || bytes >= MIN_SLOW_BYTES && self.next_deadline_ms().is_some()
+    }
+
+    #[inline]
+    pub fn large(&self) -> Option<&dyn Large> {
         match self {
             Self::Text(_) => None,
-            Self::Large(large) => large.next_deadline_ms(),
+            Self::Large(large) => Some(large.as_ref()),
+            Self::Frozen(frozen) => Some(frozen.large()),
+        }
+    }
+
+    /// The collection that it is known to be, for writing.
+    #[inline]
+    pub fn into_large(self) -> Box<dyn Large> {
+        match self {
+            Self::Text(_) => unreachable!("a string is no collection"),
+            Self::Large(large) => large,
+            Self::Frozen(frozen) => frozen.thaw(),
         }
     }
 
@@ -71,6 +101,7 @@ impl Object {
         match self {
             Self::Text(text) => Self::Text(Arc::clone(text)),
             Self::Large(large) => Self::Large(large.duplicate()),
+            Self::Frozen(frozen) => Self::Large(frozen.large().duplicate()),
         }
     }
 }
@@ -116,11 +147,10 @@ impl<'a> Value<'a> {
     pub(crate) fn into_collection<C: Collection>(self) -> C {
         C::open(match self.body {
             Body::Inline(bytes) => Form::Packed(bytes.into_owned()),
-            Body::Object(Object::Large(large)) => {
-                let large: Box<dyn std::any::Any> = large;
+            Body::Object(object) => {
+                let large: Box<dyn std::any::Any> = object.into_large();
                 Form::Large(large.downcast().expect("a kind has one large form"))
             }
-            Body::Object(Object::Text(_)) => unreachable!("a string is no collection"),
         })
     }
 }

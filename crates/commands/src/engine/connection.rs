@@ -12,7 +12,7 @@ use super::client::Client;
 use super::context::Context;
 use super::dispatch::{dispatch, is_ordinary};
 use super::limits::{
-    OUTPUT_HIGH_WATER_BYTES, OUTPUT_HIGH_WATER_VALUES, OutputGuard, reply_limit_bytes,
+    OUTPUT_HIGH_WATER_BYTES, OUTPUT_HIGH_WATER_VALUES, OutputGuard, TURN_NS, reply_limit_bytes,
 };
 use super::server::{Core, Server};
 use super::session::Session;
@@ -31,6 +31,8 @@ pub enum Wait {
     Output,
     /// A shard is busy. The core should serve others, and try again.
     Turn,
+    /// It has had the core for long enough, and goes on once the others have been served.
+    Rest,
     /// The next command must run on a fiber.
     Fiber,
     /// Nothing: it closes once its output is sent.
@@ -141,6 +143,7 @@ impl Connection {
     /// On a fiber, `pause` suspends it until the core has served its other connections.
     pub fn process(&mut self, core: &Core, input: &mut &[u8], pause: Option<&dyn Fn()>) -> Wait {
         self.session.resume_ms = u64::MAX;
+        self.session.turn_ns = 0;
         loop {
             if let Err(wait) = self.step(core, input, pause) {
                 return wait;
@@ -155,6 +158,14 @@ impl Connection {
         input: &mut &[u8],
         pause: Option<&dyn Fn()>,
     ) -> Result<(), Wait> {
+        if self.session.long_reply.is_some() {
+            let pause = pause.ok_or(Wait::Fiber)?;
+            self.session
+                .long_reply
+                .take()
+                .into_iter()
+                .for_each(|it| it.write(&mut self.out, pause));
+        }
         check_ready(&self.session, &self.out)?;
         self.session.client.collect_mail(&mut self.out);
         if self.session.waiter.is_some() {
@@ -162,6 +173,9 @@ impl Connection {
         }
         if input.is_empty() && self.pending.is_none() && self.assembler.is_idle() {
             return Err(Wait::Input);
+        }
+        if self.session.turn_ns >= TURN_NS {
+            return Err(Wait::Rest);
         }
         let settings = core.server.settings.load();
         let limits = self.limits(&settings);

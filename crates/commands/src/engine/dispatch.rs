@@ -1,7 +1,7 @@
 //! The way of one request: check it, route it, make room, take its shards, and run it.
 
 use hotslot_settings::MaxmemoryPolicy;
-use hotslot_store::{Key, Room, ShardSet};
+use hotslot_store::{Key, Readiness, Room, ShardSet};
 
 use super::activity::Modes;
 use super::batch::Call;
@@ -60,7 +60,8 @@ pub(super) fn dispatch<'a>(
         && cx.topology.is_mine(only.key.slot())
     {
         let shards = cx.server.store().shard_of(&only.key);
-        return match prepare(cx, Needs { flags: command.flags, shards, bytes: call.bytes }) {
+        let prepared = prepare(cx, Needs { flags: command.flags, shards, bytes: call.bytes });
+        return match prepared.and_then(|()| ready_keys(cx, command, &call)) {
             Ok(()) => {
                 perform(cx, command, call, command.flags);
                 Ok(())
@@ -87,6 +88,7 @@ fn attempt<'a>(cx: &mut Context<'a>, call: Call<'a>) -> Result<(), Stop> {
     let command = vet(cx, &call)?;
     route(cx, command, &call)?;
     prepare(cx, cx.needs(command, &call))?;
+    ready_keys(cx, command, &call)?;
     perform(cx, command, call, command.flags);
     Ok(())
 }
@@ -122,6 +124,23 @@ pub(super) fn prepare(cx: &mut Context<'_>, needs: Needs) -> Result<(), Stop> {
         return Err(Stop::Wait(Wait::Turn));
     }
     wait_out_pause(cx, needs.flags)
+}
+
+/// Puts a command off while one of its keys would make it stall the shard.
+#[inline(always)]
+pub(super) fn ready_keys(
+    cx: &mut Context<'_>,
+    command: &Command,
+    call: &Call<'_>,
+) -> Result<(), Stop> {
+    for wanted in if command.acl.contains(Acl::STRING) { &[] } else { call.keys } {
+        match cx.keyspace.get_ready(&wanted.key, wanted.for_write) {
+            Readiness::Ready => {}
+            Readiness::Expiring => return Err(Stop::Wait(Wait::Rest)),
+            Readiness::BeingRead => return Err(Stop::Wait(Wait::Turn)),
+        }
+    }
+    Ok(())
 }
 
 #[inline(always)]

@@ -1,9 +1,12 @@
-//! How much output a client may have waiting.
+//! How much output a client may have waiting, and how long it may keep its core.
 
 use hotslot_settings::{OutputLimit, Settings};
 
 use super::Client;
 use super::activity::Modes;
+
+/// A pipeline whose commands have taken this long lets the core's other connections go first.
+pub(super) const TURN_NS: u64 = 1_000_000;
 
 /// Requests stop running while this much output waits, so a slow reader costs little memory.
 pub(super) const OUTPUT_HIGH_WATER_BYTES: usize = 256 * 1024;

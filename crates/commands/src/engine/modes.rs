@@ -3,7 +3,7 @@
 use super::activity::Modes;
 use super::batch::Call;
 use super::dispatch::{
-    Needs, Stop, conclude, ensure_room, perform, prepare, route, vet, wait_out_pause,
+    Needs, Stop, conclude, ensure_room, perform, prepare, ready_keys, route, vet, wait_out_pause,
 };
 use super::{Context, Wait};
 use crate::error::{Error, Outcome};
@@ -52,6 +52,7 @@ fn attempt<'a>(cx: &mut Context<'a>, call: Call<'a>) -> Result<(), Stop> {
         _ => cx.needs(command, &call),
     };
     prepare(cx, needs)?;
+    ready_keys(cx, command, &call)?;
     perform(cx, command, call, needs.flags);
     Ok(())
 }

@@ -6,6 +6,7 @@ use hotslot_store::ShardSet;
 
 use super::activity::Modes;
 use super::blocking::{Waiter, Wanted};
+use super::long_reply::LongReply;
 use super::observers::{Subscriptions, Watched};
 use super::transaction::Transaction;
 use super::{Client, Server};
@@ -15,6 +16,10 @@ pub(crate) struct Session {
     pub is_authenticated: bool,
     /// The connection closes once its replies are sent, and runs nothing more.
     pub is_closing: bool,
+    /// How long its commands have taken since it last had to wait.
+    pub(super) turn_ns: u64,
+    /// The last command's reply, if it has yet to be written.
+    pub(super) long_reply: Option<LongReply>,
     pub transaction: Option<Box<Transaction>>,
     pub watched: Option<Watched>,
     pub subscriptions: Subscriptions,
@@ -34,6 +39,8 @@ impl Session {
             client,
             is_authenticated,
             is_closing: false,
+            turn_ns: 0,
+            long_reply: None,
             transaction: None,
             watched: None,
             subscriptions: Subscriptions::default(),

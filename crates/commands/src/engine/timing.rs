@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use hotslot_settings::Settings;
 
 use super::context::Context;
+use super::limits::TURN_NS;
 use crate::table::{Args, Command, Flags};
 
 /// The slow log keeps this much of a request.
@@ -108,6 +109,10 @@ impl Context<'_> {
     pub(super) fn stop_timing(&mut self, command: &Command, args: Args<'_>, timing: &Timing) {
         let ended = *self.stopwatch.tick.insert(self.server.clock.raw());
         let duration_ns = self.server.clock.delta_as_nanos(timing.began, ended);
+        self.session.turn_ns += duration_ns * timing.weight;
+        if self.session.turn_ns >= TURN_NS {
+            self.is_stale.set(true);
+        }
         let stats = &self.stats[command.id];
         stats.duration_ns.add(duration_ns * timing.weight);
         if self.settings.latency_tracking {

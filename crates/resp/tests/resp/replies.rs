@@ -48,7 +48,7 @@ proptest! {
     #![proptest_config(seeded(200))]
 
     #[test]
-    fn shared_values_are_sent_like_copied_ones(
+    fn shared_and_sealed_values_are_sent_like_copied_ones(
         values in vec((vec(any::<u8>(), 0..20), any::<bool>()), 0..8),
         step in 1..30_usize,
     ) {
@@ -58,6 +58,7 @@ proptest! {
         let mark = reply.mark();
         for (value, share) in &values {
             if *share { reply.bulk_shared(&Shared::new(value.clone())) } else { reply.bulk(value) }
+            reply.seal(mark, step);
         }
         reply.insert(mark, |out| out.array(values.len()));
         let mut sent = Vec::new();
@@ -67,5 +68,6 @@ proptest! {
             sent.extend(part);
         }
         prop_assert_eq!(sent, copied.contiguous());
+        prop_assert_eq!(reply.copied_bytes(), 0);
     }
 }

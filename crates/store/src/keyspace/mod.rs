@@ -2,10 +2,12 @@
 
 mod guards;
 mod read;
+mod slow;
 mod whole;
 mod write;
 
 use guards::Guards;
+pub use slow::Readiness;
 pub use write::{Deadline, Editor};
 
 use crate::database::Database;

@@ -274,7 +274,7 @@ fn pad_and_edit(
         Some(Body::Inline(bytes)) => bytes.into_owned(),
         // Only a string that a reply is still sending is copied.
         Some(Body::Object(Object::Text(text))) => Arc::unwrap_or_clone(text),
-        Some(Body::Object(Object::Large(_))) => unreachable!("the key holds a string"),
+        Some(Body::Object(_)) => unreachable!("the key holds a string"),
         None => vec![0; min_len],
     };
     if min_len > bytes.capacity().max(MAX_INLINE_BYTES) {

@@ -1,7 +1,9 @@
 //! Reading fields.
 
+use std::ops::Range;
+
 use fastrand::Rng;
-use hotslot_collections::hash::Field;
+use hotslot_collections::hash::{Field, Hash, HashView};
 
 use super::read;
 use crate::prelude::*;
@@ -74,17 +76,25 @@ fn hlen(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
 }
 
 fn hgetall(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
-    let hash = read(&mut cx.keyspace, args[1])?;
-    cx.out.map(hash.len());
-    hash.iter().for_each(|field| write_field(cx.out, field, true));
-    Ok(())
+    cx.list_members::<Hash>(args[1], all, |hash, all, lister| {
+        lister.out.map(all.len());
+        lister.each(hash.iter(), |out, field| write_field(out, field, true));
+    })
 }
 
-fn list(cx: &mut Context<'_>, key: &[u8], part: impl Fn(Field<'_>) -> &[u8]) -> Outcome {
-    let hash = read(&mut cx.keyspace, key)?;
-    cx.out.array(hash.len());
-    hash.iter().for_each(|field| cx.out.bulk(part(field)));
-    Ok(())
+fn list(
+    cx: &mut Context<'_>,
+    key: &[u8],
+    part: impl Fn(Field<'_>) -> &[u8] + Send + 'static,
+) -> Outcome {
+    cx.list_members::<Hash>(key, all, move |hash, all, lister| {
+        lister.out.array(all.len());
+        lister.each(hash.iter(), |out, field| out.bulk(part(field)));
+    })
+}
+
+fn all(hash: HashView<'_>) -> Range<usize> {
+    0..hash.len()
 }
 
 #[inline]

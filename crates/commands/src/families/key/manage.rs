@@ -1,5 +1,9 @@
 //! Finding, deleting, renaming and copying keys.
 
+use std::sync::mpsc::TryRecvError;
+
+use hotslot_store::Frozen;
+
 use crate::prelude::*;
 
 const RENAME_FROM: Event = Event::new(Class::Generic, "rename_from");
@@ -7,6 +11,9 @@ const RENAME_TO: Event = Event::new(Class::Generic, "rename_to");
 const COPY_TO: Event = Event::new(Class::Generic, "copy_to");
 const MOVE_FROM: Event = Event::new(Class::Generic, "move_from");
 const MOVE_TO: Event = Event::new(Class::Generic, "move_to");
+
+/// A smaller value is copied within a millisecond.
+const MIN_SLOW_COPY_BYTES: usize = 1024 * 1024;
 
 const SAME_KEY: Error = Error::new("ERR source and destination objects are the same");
 
@@ -42,6 +49,7 @@ pub(super) const COMMANDS: &[Command] = &[
         .doc("key newkey", "Renames a key if the new name is free."),
     Command::new("copy", -3, copy)
         .grows(&[Keys::at(1, KeyUse::READ), Keys::at(2, KeyUse::REPLACE)])
+        .flags(Flags::PAUSES)
         .doc("source destination [DB destination-db] [REPLACE]", "Copies a key."),
     Command::new("move", 3, move_key)
         .writes(Keys::EXCHANGE)
@@ -151,14 +159,36 @@ fn copy(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     if db == cx.keyspace.db && from == to {
         return Err(SAME_KEY);
     }
+    let early = (replace || is_free(cx, db, to)).then(|| copy_aside(cx, from)).flatten();
     let is_wanted = replace || is_free(cx, db, to);
     let source = cx.keyspace.get(from).filter(|_| is_wanted);
-    let copy = source.map(|entry| (entry.to_value(), entry.deadline_ms()));
+    let copy = source.map(|entry| {
+        let early = early.filter(|(original, _)| original.is_value_of(&entry));
+        (early.map_or_else(|| entry.to_value(), |(_, value)| value), entry.deadline_ms())
+    });
     cx.out.flag(copy.is_some());
     if let Some((value, deadline_ms)) = copy {
         create(cx, db, to, value, deadline_ms, COPY_TO);
     }
     Ok(())
+}
+
+/// Copies a large collection on another thread, and lets others in meanwhile.
+fn copy_aside(cx: &mut Context<'_>, key: &[u8]) -> Option<(Frozen, Value<'static>)> {
+    let is_nested = cx.is_nested;
+    cx.keyspace.current(key).filter(|it| !is_nested && it.memory_bytes() >= MIN_SLOW_COPY_BYTES)?;
+    let original = cx.keyspace.freeze(key)?;
+    let copy = original.copy_aside();
+    loop {
+        match copy.try_recv() {
+            Err(TryRecvError::Empty) => {
+                // The other thread may have only this CPU to run on.
+                std::thread::yield_now();
+                cx.let_others_in();
+            }
+            done => return Some((original, done.ok()?)),
+        }
+    }
 }
 
 fn move_key(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {

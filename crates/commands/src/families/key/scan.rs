@@ -1,5 +1,6 @@
 //! Listing keys.
 
+use crate::engine::PIECE_BYTES;
 use crate::prelude::*;
 use crate::text::ScanOptions;
 
@@ -38,7 +39,7 @@ fn list(
     mut count: usize,
     wants: impl Fn(&[u8], Kind) -> bool,
 ) -> (u64, usize) {
-    let mut written = 0;
+    let (mark, mut written) = (cx.out.mark(), 0);
     loop {
         cursor = cx.keyspace.scan(cursor, count.min(KEYS_PER_TURN), |entry| {
             if wants(entry.key(), entry.kind()) {
@@ -50,6 +51,7 @@ fn list(
         if cursor == 0 || count == 0 {
             return (cursor, written);
         }
+        cx.out.seal(mark, PIECE_BYTES);
         cx.let_others_in();
     }
 }

@@ -38,11 +38,12 @@ fn lindex(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
 
 fn lrange(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     let indices = Indices::parse(args[2], args[3])?;
-    match cx.keyspace.read::<List>(args[1])? {
-        Some(list) => cx.out.bulks(list.range(indices.within(list.len()))),
-        None => cx.out.array(0),
-    }
-    Ok(())
+    let choose = |list: ListView<'_>| indices.within(list.len());
+    cx.list_members::<List>(args[1], choose, |list, indices, lister| {
+        let elements = list.range(indices);
+        lister.out.array(elements.len());
+        lister.each(elements, |out, element| out.bulk(element));
+    })
 }
 
 /// The options of LPOS.

@@ -4,6 +4,7 @@ use fastrand::Rng;
 use hotslot_collections::set::{Set, SetView};
 use hotslot_store::Keyspace;
 
+use crate::engine::Lister;
 use crate::prelude::*;
 use crate::text::{Picks, ScanOptions};
 
@@ -40,8 +41,12 @@ fn read<'k>(keyspace: &'k mut Keyspace<'_>, key: &[u8]) -> Outcome<SetView<'k>> 
 
 /// Answers with a whole set.
 pub(super) fn reply_members(out: &mut Reply, set: SetView<'_>) {
-    out.set(set.len());
-    set.iter().for_each(|member| out.bulk(member));
+    list(&mut Lister::new(out), set);
+}
+
+fn list(lister: &mut Lister<'_>, set: SetView<'_>) {
+    lister.out.set(set.len());
+    lister.each(set.iter(), |out, member| out.bulk(member));
 }
 
 fn sismember(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
@@ -62,8 +67,7 @@ fn scard(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
 }
 
 fn smembers(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
-    reply_members(cx.out, read(&mut cx.keyspace, args[1])?);
-    Ok(())
+    cx.list_members::<Set>(args[1], |set| 0..set.len(), |set, _, lister| list(lister, set))
 }
 
 fn srandmember(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {

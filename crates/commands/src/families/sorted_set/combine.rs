@@ -5,6 +5,7 @@ use hotslot_store::Keyspace;
 
 use super::algebra::{self, Aggregate, Name, Source};
 use super::{Listing, store};
+use crate::engine::Lister;
 use crate::prelude::*;
 
 const SOURCES: &[Keys] = &[Keys::counted(1, KeyUse::READ)];
@@ -110,7 +111,11 @@ fn scored<'m>((Name(name), score): &'m (Name<'_>, f64)) -> sorted_set::Scored<'m
 fn list(cx: &mut Context<'_>, args: Args<'_>, operation: Operation) -> Outcome {
     let input = sources(&mut cx.keyspace, cx.command, &args[1..])?;
     let (members, with_scores) = combine(input, operation, false)?;
-    Listing::new(cx.out, with_scores).reply(cx.out, members.iter().map(scored), false);
+    Listing::new(cx.out, with_scores).reply(
+        &mut Lister::new(cx.out),
+        members.iter().map(scored),
+        false,
+    );
     Ok(())
 }
 

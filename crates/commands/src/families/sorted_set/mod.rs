@@ -14,6 +14,7 @@ pub(super) use add::AddOptions;
 use hotslot_collections::sorted_set::{Scored, SortedSet, SortedSetView};
 use hotslot_store::Keyspace;
 
+use crate::engine::Lister;
 use crate::prelude::*;
 
 pub(super) const FAMILY: Family = Family {
@@ -83,15 +84,15 @@ impl Listing {
     #[inline]
     fn reply<'a>(
         self,
-        out: &mut Reply,
+        lister: &mut Lister<'_>,
         members: impl DoubleEndedIterator<Item = Scored<'a>> + ExactSizeIterator,
         reversed: bool,
     ) {
-        self.start(out, members.len());
+        self.start(lister.out, members.len());
         if reversed {
-            members.rev().for_each(|member| self.write(out, member));
+            lister.each(members.rev(), |out, member| self.write(out, member));
         } else {
-            members.for_each(|member| self.write(out, member));
+            lister.each(members, |out, member| self.write(out, member));
         }
     }
 }

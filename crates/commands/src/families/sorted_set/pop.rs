@@ -5,6 +5,7 @@ use hotslot_collections::sorted_set::{Members, SortedSet};
 
 use super::Listing;
 use crate::engine::Block;
+use crate::engine::Lister;
 use crate::prelude::*;
 use crate::text::{EndNames, MultiPop};
 
@@ -71,7 +72,7 @@ fn pop_many(cx: &mut Context<'_>, request: MultiPop<'_>) -> Outcome<bool> {
     pop_first(cx, request, |out, key, members| {
         out.array(2);
         out.bulk(key);
-        Listing::Pairs.reply(out, members, request.end == End::Back);
+        Listing::Pairs.reply(&mut Lister::new(out), members, request.end == End::Back);
     })
 }
 
@@ -79,7 +80,9 @@ fn pop(cx: &mut Context<'_>, args: Args<'_>, end: End) -> Outcome {
     let count = text::optional(&args[2..])?.map(text::non_negative).transpose()?;
     let listing = if count.is_some() { Listing::new(cx.out, true) } else { Listing::Flat };
     let request = MultiPop { keys: &args[1..2], end, count: count.unwrap_or(1) };
-    if !pop_first(cx, request, |out, _, members| listing.reply(out, members, end == End::Back))? {
+    if !pop_first(cx, request, |out, _, members| {
+        listing.reply(&mut Lister::new(out), members, end == End::Back)
+    })? {
         cx.out.array(0);
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hotslot_collections::sorted_set::{Members, SortedSet, SortedSetView};
+use hotslot_collections::sorted_set::{SortedSet, SortedSetView};
 
 use super::bounds::{Bounds, By};
 use super::{Listing, read, store};
@@ -110,27 +110,30 @@ impl<'a> Query<'a> {
 
     /// The chosen members, from the lowest.
     #[inline]
-    fn members<'s>(&self, set: SortedSetView<'s>) -> Members<'s> {
+    fn ranks(&self, set: SortedSetView<'_>) -> Range<usize> {
         let Range { start, end } = self.bounds.ranks(set);
         let at_most =
             |amount: i64, most: usize| usize::try_from(amount).map_or(most, |n| n.min(most));
         let skipped = at_most(self.limit.0, end - start);
         let taken = at_most(self.limit.1, end - start - skipped);
         let first = if self.reversed { end - skipped - taken } else { start + skipped };
-        set.range(first..first + taken)
+        first..first + taken
     }
 }
 
 fn list(cx: &mut Context<'_>, args: Args<'_>, preset: Preset) -> Outcome {
     let query = Query::parse(&args[2..], preset, false)?;
-    let members = query.members(read(&mut cx.keyspace, args[1])?);
-    Listing::new(cx.out, query.with_scores).reply(cx.out, members, query.reversed);
-    Ok(())
+    let (listing, reversed) = (Listing::new(cx.out, query.with_scores), query.reversed);
+    let choose = |set: SortedSetView<'_>| query.ranks(set);
+    cx.list_members::<SortedSet>(args[1], choose, move |set, ranks, lister| {
+        listing.reply(lister, set.range(ranks), reversed);
+    })
 }
 
 fn zrangestore(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     let query = Query::parse(&args[3..], None, true)?;
-    let copy = SortedSet::from_sorted(query.members(read(&mut cx.keyspace, args[2])?));
+    let source = read(&mut cx.keyspace, args[2])?;
+    let copy = SortedSet::from_sorted(source.range(query.ranks(source)));
     store(cx, args[1], copy, "zrangestore");
     Ok(())
 }

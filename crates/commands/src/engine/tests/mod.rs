@@ -1,0 +1,4 @@
+//! What holds for every command.
+
+mod accounting;
+mod turns;
