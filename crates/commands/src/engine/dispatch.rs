@@ -1,6 +1,5 @@
 //! The way of one request: check it, route it, make room, take its shards, and run it.
 
-use hotslot_settings::MaxmemoryPolicy;
 use hotslot_store::{Key, Readiness, Room, ShardSet};
 
 use super::activity::Modes;
@@ -363,13 +362,12 @@ impl Context<'_> {
     /// Makes room for a command that learns only as it starts whether it may grow, and returns
     /// whether there is some. Others may use the shards meanwhile.
     pub fn find_room(&mut self, incoming_bytes: usize) -> bool {
+        if self.is_nested {
+            return self.session.had_room_at_exec;
+        }
         let store = self.server.store();
         if store.has_room(incoming_bytes) {
             return true;
-        }
-        if self.is_nested {
-            // Nothing can be evicted until the transaction ends.
-            return self.settings.maxmemory_policy != MaxmemoryPolicy::NoEviction;
         }
         self.without_shards(|cx| {
             loop {

@@ -43,7 +43,11 @@ fn attempt<'a>(cx: &mut Context<'a>, call: Call<'a>) -> Result<(), Stop> {
     route(cx, command, &call)?;
     check_allowed(cx, command)?;
     let needs = match &cx.session.transaction {
-        Some(_) if command.name == "exec" => needs_of_exec(cx)?,
+        Some(_) if command.name == "exec" => {
+            let needs = needs_of_exec(cx)?;
+            make_room_for_scripts(cx, needs)?;
+            needs
+        }
         Some(_) if !command.flags.contains(Flags::UNQUEUED) => {
             ensure_room(cx, command.flags, call.bytes)?;
             wait_out_pause(cx, command.flags)?;
@@ -79,6 +83,18 @@ fn needs_of_exec(cx: &mut Context<'_>) -> Outcome<Needs> {
     cx.topology.route(cx.session.client.port, transaction.slots.iter().copied())?;
     let watched = cx.session.watched.as_ref().map(|watched| watched.shards).unwrap_or_default();
     Ok(Needs { shards: transaction.needs.shards | watched, ..transaction.needs })
+}
+
+/// Nothing can be evicted inside a transaction, so all its scripts go by the room at its start.
+fn make_room_for_scripts(cx: &mut Context<'_>, needs: Needs) -> Result<(), Stop> {
+    if needs.flags.contains(Flags::MAY_WRITE) {
+        cx.session.had_room_at_exec = match ensure_room(cx, needs.flags | Flags::DENYOOM, 0) {
+            Ok(()) => true,
+            Err(Stop::Refused(_)) => false,
+            Err(wait) => return Err(wait),
+        };
+    }
+    Ok(())
 }
 
 /// A refusal spoils the transaction, and that of EXEC ends it. Returns the error to answer with.

@@ -21,6 +21,8 @@ pub(crate) struct Session {
     /// The last command's reply, if it has yet to be written.
     pub(super) long_reply: Option<LongReply>,
     pub transaction: Option<Box<Transaction>>,
+    /// Whether memory was not full when its transaction started to run.
+    pub(super) had_room_at_exec: bool,
     pub watched: Option<Watched>,
     pub subscriptions: Subscriptions,
     /// What the running command has asked to block for.
@@ -42,6 +44,7 @@ impl Session {
             turn_ns: 0,
             long_reply: None,
             transaction: None,
+            had_room_at_exec: true,
             watched: None,
             subscriptions: Subscriptions::default(),
             wanted: None,

@@ -120,6 +120,19 @@ fn a_full_node_refuses_scripts_that_would_grow() {
 }
 
 #[test]
+fn a_script_in_a_transaction_needs_room_too() {
+    let oom = "-OOM command not allowed when used memory > 'maxmemory'.";
+    for (policy, reply) in [("noeviction", oom), ("volatile-lru", oom), ("allkeys-lru", "OK")] {
+        Node::new(&[("maxmemory", "1mb"), ("maxmemory-policy", policy)]).client().check(&format!(
+            r#"EVAL "for i = 1, 2000 do redis.call('SET', i, ('x'):rep(1000)) end" 0 => nil
+               MULTI                  => OK
+               EVAL {RELAY} 0 SET k v => QUEUED
+               EXEC                   => [{reply}]"#
+        ));
+    }
+}
+
+#[test]
 fn a_cache_evicts_for_scripts() {
     let node = Node::new(&[("maxmemory", "1mb")]);
     let mut client = node.client();
