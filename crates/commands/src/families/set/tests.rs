@@ -94,3 +94,13 @@ fn a_stored_result_replaces_whatever_the_key_held() {
          EXISTS d              => 0",
     );
 }
+
+#[test]
+fn a_set_that_is_too_large_for_a_reply_is_not_popped() {
+    let mut client = Node::new(&[("maxmemory-clients", "100kb")]).client();
+    (0..20).for_each(|n| client.check(&format!("SADD s {n}{} => 1", "x".repeat(50_000))));
+    client.check(
+        "SPOP s 20 => -ERR the reply is larger than the limit on a client's output buffer
+         SCARD s   => 20",
+    );
+}

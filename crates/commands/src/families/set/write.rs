@@ -71,7 +71,10 @@ fn spop(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
         None => set.pop(rng, |member| cx.out.bulk(member)).unwrap_or_else(|| cx.out.null()),
         Some(count) if count >= set.read().len() => {
             reply_members(cx.out, set.read());
-            set.clear();
+            // What the client cannot be sent stays in the set.
+            if !cx.out.overflowed() {
+                set.clear();
+            }
         }
         Some(count) => {
             cx.out.set(count);
