@@ -3,8 +3,8 @@
 //! A [`Vm`] compiles and runs scripts and function libraries on one thread. It knows nothing of
 //! the store: `redis.call` goes to a [`Host`], which answers in RESP.
 //!
-//! Nothing that a script does can crash the process, outlive the script, or keep it from being
-//! killed. `sandbox.lua` and `libraries` see to that, on top of the safe interface in `raw`.
+//! Nothing that a script does can crash the process or outlive the script, and it cannot catch a
+//! kill. `sandbox.lua` and `libraries` see to that, on top of the safe interface in `raw`.
 
 mod convert;
 mod error;

@@ -63,4 +63,7 @@ local function index(table, key)
   return table[key]
 end
 
-return { contents, globals, set_loading, index, stock_next, next, tostring, internal.note_error, {} }
+return {
+  contents, globals, set_loading, index, stock_next, next, tostring, internal.note_error, {},
+  { "C stack overflow", "error in error handling" },
+}

@@ -63,6 +63,9 @@ pub(crate) enum Fixed {
     ErrorHandler,
     /// The settings of `cjson` that the running script has changed.
     JsonSettings,
+    /// Texts that Lua looks up where it could not survive a lack of memory for them.
+    /// It is the last entry that `sandbox.lua` returns.
+    Messages,
     /// Compiled functions are kept from here on.
     FirstFunction,
 }

@@ -180,6 +180,46 @@ fn memory_is_limited_and_comes_back() {
 }
 
 #[test]
+fn garbage_of_large_strings_does_not_fill_the_limit() {
+    let vm = &mut Vm::new(LIMIT_BYTES);
+    for step in ["s = s .. 'y'", "s = redis.call('echo', s .. 'y')"] {
+        let source = format!(
+            "local slows_the_collector, s = {{}}, ('x'):rep(1e5)
+             for i = 1, 5000 do slows_the_collector[i] = {{}} end
+             for _ = 1, 200 do {step} end return #s"
+        );
+        check_start(vm, &source, ":100200");
+    }
+}
+
+#[test]
+fn work_on_large_strings_ticks_at_once() {
+    for work in ["s = s:upper() .. 1", "s:find('y')", "redis.sha1hex(s)", "collectgarbage()"] {
+        let host = &mut Echo { ticks_to_live: Some(5), ..Echo::default() };
+        let source = format!("local s = ('x'):rep(3e5) for _ = 1, 9 do {work} end");
+        let reply = run(&mut Vm::new(LIMIT_BYTES), &source, &[], Protocol::Resp2, host);
+        assert!(reply.starts_with("-ERR killed"), "{work} gave {reply}");
+    }
+}
+
+#[test]
+fn coroutines_nest_too_deeply_while_memory_is_full() {
+    let source = "
+        local all, kept = {}
+        local function nest(n) coroutine.resume(all[n + 1], n + 1) end
+        for n = 1, 250 do all[n] = coroutine.create(nest) end
+        pcall(function() while true do kept = {kept} end end)
+        nest(0) return 1";
+    check_start(&mut Vm::new(LIMIT_BYTES), source, ":1");
+}
+
+#[test]
+fn an_insertion_far_below_a_table_is_refused() {
+    let refusal = r"-ERR user_script:1: bad argument #2 to \'insert\' (position out of bounds)";
+    check_start(&mut Vm::new(LIMIT_BYTES), "table.insert({}, 2^31, 1)", refusal);
+}
+
+#[test]
 fn the_deepest_scripts_fit_the_stack() {
     let cases = [
         ("local t = {} t[1] = t t[2] = t return t", "-ERR reached lua stack limit"),

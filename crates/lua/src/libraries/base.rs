@@ -12,6 +12,9 @@ const READ_ONLY: &str = "Attempt to modify a readonly table";
 /// Whole numbers with up to this many digits print as themselves.
 const MAX_PLAIN_DIGITS: u32 = 14;
 
+/// How far below the start of a table `table.insert` goes.
+const LOWEST_POSITION: i32 = -(1 << 16);
+
 pub(super) const BASE: Library = Library {
     name: "_G",
     functions: &[
@@ -32,7 +35,7 @@ pub(super) const BASE: Library = Library {
 };
 
 pub(super) const TABLE: Library =
-    Library { name: "table", functions: &[("insert", write_unless_sealed)], constants: &[] };
+    Library { name: "table", functions: &[("insert", insert)], constants: &[] };
 
 pub(super) const COROUTINE: Library = Library {
     name: "coroutine",
@@ -120,7 +123,7 @@ fn collectgarbage(frame: &mut Frame<'_>) -> Result<Return> {
     match crate::value::until_nul(option) {
         b"stop" | b"restart" => frame.answer(Value::Number(0.0)),
         b"setpause" | b"setstepmul" => frame.answer(Value::Number(200.0)),
-        _ => Ok(Return::Stock),
+        _ => frame.shared().tick().map(|()| Return::Stock),
     }
 }
 
@@ -128,6 +131,15 @@ fn collectgarbage(frame: &mut Frame<'_>) -> Result<Return> {
 fn new_coroutine(frame: &mut Frame<'_>) -> Result<Return> {
     frame.shared().tick()?;
     Ok(Return::Stock)
+}
+
+/// Lua's own `table.insert` visits every index from the position up, and cannot be interrupted. It
+/// cuts the position to 32 bits, so a large one, such as a time in milliseconds, may be negative.
+fn insert(frame: &mut Frame<'_>) -> Result<Return> {
+    if frame.args() == 3 && frame.integer_arg(2).is_ok_and(|at| (at as i32) < LOWEST_POSITION) {
+        return Err(Error::argument(2, "position out of bounds"));
+    }
+    write_unless_sealed(frame)
 }
 
 /// Lua's own `unpack` overflows an `int` when it counts a wide range.

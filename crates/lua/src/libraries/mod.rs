@@ -75,7 +75,7 @@ pub(crate) fn install(frame: &mut Frame<'_>) -> Result<()> {
     }
     frame.call(1, None)?;
     let entries = frame.top();
-    for entry in 1..Fixed::FirstFunction as i32 {
+    for entry in 1..=Fixed::Messages as i32 {
         frame.push_element(entries, entry)?;
         frame.set_element(REGISTRY, entry)?;
     }

@@ -141,7 +141,9 @@ fn sha1hex(frame: &mut Frame<'_>) -> Result<Return> {
     if frame.args() != 1 {
         return Err(Error::Reply("ERR wrong number of arguments"));
     }
-    let digest = sha1_hex(frame.text(1).unwrap_or_default());
+    let (shared, text) = (frame.shared(), frame.text(1).unwrap_or_default());
+    shared.step(text.len() / 16)?;
+    let digest = sha1_hex(text);
     frame.answer(Value::Bytes(&digest))
 }
 

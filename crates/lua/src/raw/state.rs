@@ -18,6 +18,10 @@ use crate::vm::Handles;
 const INSTRUCTIONS_PER_TICK: c_int = 1000;
 /// Steps of a library's loop between two calls of [`Host::tick`].
 const STEPS_PER_TICK: usize = 4096;
+/// A block of this size brings the hook forward. A thousand instructions on such blocks could take
+/// seconds, and fill the limit with garbage, since Lua's collector paces itself by their number.
+const LARGE_BLOCK_BYTES: usize = 64 * 1024;
+
 /// Lua's objects hold nothing wider than a double or a pointer.
 const ALIGNMENT: usize = 8;
 
@@ -49,6 +53,7 @@ pub(crate) struct Shared {
     /// Whether Lua's own code runs, under a `lua_pcall`, so that an allocation may fail.
     pub(super) in_lua: Cell<bool>,
     steps: Cell<usize>,
+    main: Cell<*mut ffi::lua_State>,
     host: Cell<Option<NonNull<dyn Host>>>,
 }
 
@@ -136,6 +141,7 @@ impl State {
         // SAFETY: `shared` outlives the state, and the allocator does not fail outside Lua's code.
         let main = unsafe {
             let main = ffi::lua_newstate(allocate, Rc::as_ptr(&shared).cast_mut().cast());
+            shared.main.set(main);
             for open in libraries {
                 assert_eq!(ffi::lua_cpcall(main, open, ptr::null_mut()), ffi::LUA_OK);
             }
@@ -173,7 +179,7 @@ impl State {
         // exclusive borrow of `self` means that no function runs and no other frame exists.
         let mut frame = unsafe {
             lent.0.host.set(Some(std::mem::transmute::<&mut dyn Host, NonNull<dyn Host>>(host)));
-            ffi::lua_sethook(self.main, Some(hook), ffi::LUA_MASKCOUNT, INSTRUCTIONS_PER_TICK);
+            set_hook(self.main, INSTRUCTIONS_PER_TICK);
             Frame::outermost(self.main)
         };
         body(&mut frame)
@@ -203,6 +209,10 @@ unsafe extern "C" fn allocate(
         return ptr::null_mut();
     };
     shared.used_bytes.set(shared.used_bytes() - old_bytes + new_bytes);
+    if new_bytes >= LARGE_BLOCK_BYTES {
+        // SAFETY: a state asks for no large block until it has been made, nor while it closes.
+        unsafe { set_hook(shared.main.get(), 1) };
+    }
     // SAFETY: Lua passes the size that it last asked for with `block`, or 0 with no block.
     let block = unsafe {
         let old = Layout::from_size_align_unchecked(old_bytes, ALIGNMENT);
@@ -222,12 +232,23 @@ unsafe extern "C" fn allocate(
     block.cast()
 }
 
+/// Has the hook run after every so many instructions. Lua allows this at any moment.
+///
+/// # Safety
+/// `thread` is a thread of a [`State`].
+#[inline]
+unsafe fn set_hook(thread: *mut ffi::lua_State, instructions: c_int) {
+    // SAFETY: as the caller promises.
+    unsafe { ffi::lua_sethook(thread, Some(hook), ffi::LUA_MASKCOUNT, instructions) };
+}
+
 /// Ticks, and stops the script if the host says so.
 unsafe extern "C-unwind" fn hook(thread: *mut ffi::lua_State, _: *mut ffi::lua_Debug) {
     // SAFETY: Lua calls the hook on a running thread, and this frame owns nothing when it raises.
     unsafe {
         let shared = Shared::of(thread);
         shared.in_lua.set(false);
+        set_hook(thread, INSTRUCTIONS_PER_TICK);
         let proceed = shared.tick().is_ok();
         if shared.is_crowded(shared.live_bytes.get()) {
             collect(thread);
@@ -264,7 +285,7 @@ unsafe fn raise_memory_error(thread: *mut ffi::lua_State) -> ! {
         let shared = Shared::of(thread);
         if shared.run.killed.get().is_some() {
             shared.run.note_place(&Frame::outermost(thread), 0);
-            ffi::lua_sethook(thread, Some(hook), ffi::LUA_MASKCOUNT, 1);
+            set_hook(thread, 1);
         }
         shared.in_lua.set(true);
         ffi::lua_newuserdata(thread, usize::MAX / 2);

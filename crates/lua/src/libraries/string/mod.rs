@@ -58,8 +58,9 @@ fn find(frame: &mut Frame<'_>, wants_position: bool) -> Result<Return> {
     let mut matcher = Matcher::new(subject, frame.shared());
     let found = match split_anchor(pattern) {
         _ if wants_position && (frame.arg(4).is_true() || is_literal()) => {
-            memchr::memmem::find(&subject[from..], pattern)
-                .map(|at| (from + at, from + at + pattern.len()))
+            let found = memchr::memmem::find(&subject[from..], pattern);
+            frame.shared().step(found.unwrap_or(subject.len() - from) / 64)?;
+            found.map(|at| (from + at, from + at + pattern.len()))
         }
         (true, pattern) => matcher.match_at(from, pattern)?.map(|end| (from, end)),
         (false, pattern) => matcher.search(from, pattern)?,
