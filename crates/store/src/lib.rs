@@ -35,7 +35,7 @@ pub use eviction::{Policy, Rank};
 pub use frozen::Frozen;
 pub use key::{Key, ShardSet};
 pub use keyspace::{Deadline, Editor, Keyspace, Prefetch, Readiness};
-pub use room::Room;
+pub use room::{Credit, Room};
 pub use shard::{DatabaseSize, Memory, Stats};
 pub use slot::{SLOTS, slot_of};
 pub use store::Store;

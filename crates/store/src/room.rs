@@ -30,6 +30,20 @@ pub enum Room {
     Full,
 }
 
+/// What one writer has freed for its next write, less what its last ones added past the limit.
+///
+/// So a large write goes ahead although others keep taking the room that it makes, and a short
+/// request that adds a lot, such as COPY, cannot outrun eviction.
+#[derive(Debug, Default)]
+pub struct Credit(isize);
+
+impl Credit {
+    /// Notes that a write has added `bytes`, and left the store over its limit.
+    pub fn spend(&mut self, bytes: usize) {
+        self.0 = self.0.saturating_sub_unsigned(bytes);
+    }
+}
+
 /// One bounded attempt to make room.
 struct Clearing<'a> {
     store: &'a Store,
@@ -42,19 +56,22 @@ struct Clearing<'a> {
 impl Store {
     /// Evicts for a write of about `incoming` bytes. The caller must hold no shard.
     ///
-    /// Far over the limit, as when it has just been lowered, a write need only free more than it
+    /// Far over the limit, as when it has just been lowered, a writer need only free more than it
     /// adds. Upkeep does the rest.
-    pub fn make_room(&self, incoming: usize, now_ms: u64) -> Room {
+    pub fn make_room(&self, incoming: usize, now_ms: u64, credit: &mut Credit) -> Room {
         if incoming > self.budget.limit() {
             return Room::Full;
         }
-        let toll = incoming.saturating_add(TOLL_BYTES);
+        let toll = incoming.saturating_sub_signed(credit.0).saturating_add(TOLL_BYTES);
         let allowance = toll.min(STEP_BYTES);
         let mut clearing = Clearing { store: self, now_ms, incoming, allowance };
-        match clearing.run() {
+        let room = match clearing.run() {
             Room::Later if clearing.allowance == 0 && allowance == toll => Room::Enough,
             room => room,
-        }
+        };
+        let freed = (allowance - clearing.allowance) as isize;
+        credit.0 = if room == Room::Later { credit.0 + freed } else { 0 };
+        room
     }
 
     /// One short step towards the limit. Returns whether more is waiting.

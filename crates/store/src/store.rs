@@ -95,6 +95,7 @@ impl Store {
     }
 
     /// The memory in use, read without taking a shard. It may be up to 0.2% too high.
+    #[inline]
     pub fn used_bytes(&self) -> usize {
         self.budget.drawn()
     }

@@ -225,7 +225,7 @@ fn refuse(cx: &mut Context<'_>, call: &Call<'_>, error: Error) {
 
 fn make_room(cx: &mut Context<'_>, incoming_bytes: usize) -> Result<(), Stop> {
     cx.keyspace.release();
-    match cx.server.store().make_room(incoming_bytes, cx.now_ms()) {
+    match cx.server.store().make_room(incoming_bytes, cx.now_ms(), &mut cx.session.credit) {
         Room::Enough => Ok(()),
         Room::Later => Err(Stop::Wait(Wait::Turn)),
         Room::Full => Err(Error::OUT_OF_MEMORY.into()),
@@ -235,9 +235,12 @@ fn make_room(cx: &mut Context<'_>, incoming_bytes: usize) -> Result<(), Stop> {
 /// A write can take more than its request's length, as when a table grows.
 #[inline]
 fn keep_within_limit(cx: &mut Context<'_>) {
+    let store = cx.server.store();
+    let before_bytes = store.used_bytes();
     cx.keyspace.settle();
-    if !cx.server.store().has_room(0) {
-        // What cannot be evicted now is left to upkeep.
+    if !store.has_room(0) {
+        cx.session.credit.spend(store.used_bytes().saturating_sub(before_bytes));
+        // What cannot be evicted now is left to upkeep, or to the client's next write.
         let _ = make_room(cx, 0);
     }
 }
@@ -369,9 +372,10 @@ impl Context<'_> {
         if store.has_room(incoming_bytes) {
             return true;
         }
+        let mut credit = std::mem::take(&mut self.session.credit);
         self.without_shards(|cx| {
             loop {
-                match store.make_room(incoming_bytes, cx.now_ms()) {
+                match store.make_room(incoming_bytes, cx.now_ms(), &mut credit) {
                     Room::Later => cx.pause(),
                     room => break room == Room::Enough,
                 }

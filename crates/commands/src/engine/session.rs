@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hotslot_store::ShardSet;
+use hotslot_store::{Credit, ShardSet};
 
 use super::activity::Modes;
 use super::blocking::{Waiter, Wanted};
@@ -33,6 +33,7 @@ pub(crate) struct Session {
     pub(super) resume_ms: u64,
     /// Its next command must first serve the waiters there, whom its last one fed.
     pub(super) owed_shards: ShardSet,
+    pub(super) credit: Credit,
 }
 
 impl Session {
@@ -51,6 +52,7 @@ impl Session {
             waiter: None,
             resume_ms: u64::MAX,
             owed_shards: ShardSet::NONE,
+            credit: Credit::default(),
         }
     }
 

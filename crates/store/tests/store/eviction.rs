@@ -141,3 +141,17 @@ fn a_value_larger_than_the_budget_evicts_nothing() {
     assert!(fixture.set("small", 10, None) && !fixture.set("huge", MB, None));
     assert!(fixture.has("small") && fixture.set("large", MB * 3 / 4, None) && fixture.has("large"));
 }
+
+#[test]
+fn a_large_write_gets_in_although_others_take_the_room_that_it_makes() {
+    let fixture = Fixture::limited(1, 4 * MB, Policy::default());
+    let mut keys = (0..).map(|n| format!("k{n}"));
+    let credit = &mut hotslot_store::Credit::default();
+    let has_room = (0..16).any(|_| {
+        while fixture.store.has_room(2000) {
+            fixture.set(&keys.next().unwrap(), 1000, None);
+        }
+        fixture.store.make_room(MB, fixture.now_ms, credit) == hotslot_store::Room::Enough
+    });
+    assert!(has_room);
+}

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use hotslot_store::{
-    Change, Class, Deadline, Event, Interest, InterestGuard, Keyspace, Observer, Policy, Room,
-    Store, Upheaval, Value,
+    Change, Class, Credit, Deadline, Event, Interest, InterestGuard, Keyspace, Observer, Policy,
+    Room, Store, Upheaval, Value,
 };
 
 mod adaptive;
@@ -62,8 +62,9 @@ impl Fixture {
 
     /// Makes room and writes, as SET does. Returns whether there was room.
     fn set(&self, key: &str, value_bytes: usize, ttl_ms: Option<u64>) -> bool {
+        let credit = &mut Credit::default();
         loop {
-            match self.store.make_room(key.len() + value_bytes + 32, self.now_ms) {
+            match self.store.make_room(key.len() + value_bytes + 32, self.now_ms, credit) {
                 Room::Enough => break,
                 Room::Later => {}
                 Room::Full => return false,
@@ -71,7 +72,7 @@ impl Fixture {
         }
         let deadline = Deadline::from(ttl_ms.map(|ttl_ms| self.now_ms + ttl_ms));
         self.keyspace().set(key.as_bytes(), Value::string(vec![7; value_bytes]), deadline, SET);
-        self.store.make_room(0, self.now_ms);
+        self.store.make_room(0, self.now_ms, credit);
         true
     }
 

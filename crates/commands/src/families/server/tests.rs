@@ -29,6 +29,14 @@ fn noeviction_refuses_writes_but_reads_and_deletes() {
 }
 
 #[test]
+fn short_requests_that_add_a_lot_cannot_outrun_eviction() {
+    let mut client = Node::new(&[("maxmemory", "4mb")]).client();
+    (0..4000).for_each(|n| client.check(&format!("SETRANGE small{n} 999 x => 1000")));
+    (0..20).for_each(|n| client.check(&format!("SETRANGE large{n} 999999 x => 1000000")));
+    assert!(field(&client.run("INFO memory"), "used_memory_peak") < 5_400_000);
+}
+
+#[test]
 fn command_tells_where_the_keys_are() {
     check(
         "COMMAND INFO rename nope => [['rename', 3, [write], 1, 2, 1, [@keyspace, @write, @slow], [], [['flags', [RW, access, delete], 'begin_search', ['type', 'index', 'spec', ['index', 1]], 'find_keys', ['type', 'range', 'spec', ['lastkey', 0, 'keystep', 1, 'limit', 0]]], ['flags', [OW, update], 'begin_search', ['type', 'index', 'spec', ['index', 2]], 'find_keys', ['type', 'range', 'spec', ['lastkey', 0, 'keystep', 1, 'limit', 0]]]], []], nil]
