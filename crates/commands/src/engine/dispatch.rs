@@ -304,7 +304,13 @@ impl Context<'_> {
     #[cold]
     fn reply_error(&mut self, error: &Error) {
         self.core.stats().count_error(error.text());
+        let mark = self.out.mark();
         self.out.error(error.text());
+        // An error that quotes an argument can itself be too large.
+        if self.out.overflowed() {
+            self.out.truncate(mark);
+            self.out.error(Error::REPLY_TOO_LARGE.text());
+        }
     }
 
     /// Checks that a command of `Scope::Open` may use a key that it did not declare.

@@ -183,3 +183,16 @@ fn reset_leaves_every_mode() {
     assert_eq!(client.run("CLIENT INFO"), fresh);
     assert!(!node.server().observers.interest.is_held());
 }
+
+#[test]
+fn an_error_too_large_to_send_is_still_answered() {
+    let mut client = Node::new(&[("client-output-buffer-limit", "normal 1kb 0 0")]).client();
+    let option = "x".repeat(1_000_000);
+    client.send(
+        format!("*4\r\n$6\r\nEXPIRE\r\n$1\r\nk\r\n$1\r\n1\r\n$1000000\r\n{option}").as_bytes(),
+    );
+    client.check(
+        "     => -ERR the reply is larger than the limit on a client's output buffer
+         PING => PONG",
+    );
+}
