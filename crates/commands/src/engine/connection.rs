@@ -92,6 +92,9 @@ impl Connection {
     #[inline]
     pub fn sent(&mut self, core: &Core, bytes: usize) {
         self.out.consume(bytes);
+        if !self.out.is_empty() {
+            self.note_progress();
+        }
         core.stats().output_bytes.add(bytes as u64);
     }
 
@@ -228,7 +231,10 @@ impl Connection {
     fn assemble(&mut self, input: &mut &[u8], limits: &Limits) -> Result<(), Wait> {
         match self.assembler.feed(input, limits) {
             Ok(Some(request)) => self.pending = Some(request).filter(|it| it.args().len() > 0),
-            Ok(None) => return Err(Wait::Input),
+            Ok(None) => {
+                self.note_progress();
+                return Err(Wait::Input);
+            }
             Err(error) => {
                 self.out.error(format!("ERR Protocol error: {error}"));
                 self.session.is_closing = true;
@@ -304,6 +310,11 @@ impl Connection {
         keyspace.db = client.db.get() as u8;
         keyspace.touches = client.no_touch.get() == 0;
         keyspace
+    }
+
+    /// A client that is part way through a request or a reply is not idle.
+    fn note_progress(&self) {
+        self.session.client.active_ms.set(self.server.now_ms());
     }
 
     fn limits(&self, settings: &Settings) -> Limits {

@@ -196,3 +196,15 @@ fn an_error_too_large_to_send_is_still_answered() {
          PING => PONG",
     );
 }
+
+#[test]
+fn a_client_is_idle_only_while_it_sends_nothing() {
+    let node = Node::new(&[("timeout", "1")]);
+    let (mut slow, silent) = (node.client(), node.client());
+    for piece in ["P", "I", "N", "G"] {
+        slow.send(piece.as_bytes());
+        node.advance(900);
+        node.server().keep_house();
+    }
+    assert_eq!((slow.is_killed(), silent.is_killed()), (false, true));
+}
