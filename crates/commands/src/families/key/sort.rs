@@ -134,6 +134,19 @@ struct Item {
     number: f64,
 }
 
+/// How many more bytes a sort may copy. A pattern can name one large value any number of times.
+struct Allowance(usize);
+
+impl Allowance {
+    fn admit<'a>(&mut self, bytes: &'a [u8]) -> Outcome<&'a [u8]> {
+        const SPENT: Error = Error::new(
+            "ERR Insufficient memory, transient memory for SORT exceeds proto-max-bulk-len",
+        );
+        self.0 = self.0.checked_sub(bytes.len() + 1).ok_or(SPENT)?;
+        Ok(bytes)
+    }
+}
+
 #[derive(Default)]
 struct Items {
     bytes: Vec<u8>,
@@ -162,10 +175,15 @@ impl Items {
         Ok(entry.kind())
     }
 
+    /// Enough for a copy of the elements, and for as much again as the longest string.
+    fn allowance(&self, cx: &Context<'_>) -> Allowance {
+        Allowance(self.bytes.len() + self.items.len() + cx.settings.proto_max_bulk_len)
+    }
+
     fn weigh(&mut self, cx: &mut Context<'_>, options: &Options<'_>) -> Outcome {
         const NOT_A_NUMBER: Error =
             Error::new("ERR One or more scores can't be converted into double");
-        let mut weights = Self::default();
+        let (mut weights, mut allowance) = (Self::default(), self.allowance(cx));
         for item in &mut self.items {
             let element = &self.bytes[item.element.clone()];
             let weight = options.by.map_or(Ok(Some(element)), |by| look_up(cx, by, element))?;
@@ -173,6 +191,7 @@ impl Items {
                 let weight = weight.unwrap_or(b"0");
                 item.number = text::float(weight.trim_ascii_start()).map_err(|_| NOT_A_NUMBER)?;
             } else if options.by.is_some() {
+                let weight = weight.map(|weight| allowance.admit(weight)).transpose()?;
                 let kept = weight.map(|weight| weights.keep(weight));
                 item.text = kept.map(|it| it.start + self.bytes.len()..it.end + self.bytes.len());
             }
@@ -219,9 +238,10 @@ fn sort(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     let lookups = elements.flat_map(|element| gets.iter().map(move |pattern| (pattern, element)));
     match options.destination {
         Some(destination) => {
-            let mut list = List::empty();
+            let (mut list, mut allowance) = (List::empty(), all.allowance(cx));
             for (pattern, element) in lookups {
-                list.push(End::Back, look_up(cx, pattern, element)?.unwrap_or_default());
+                let value = look_up(cx, pattern, element)?.unwrap_or_default();
+                list.push(End::Back, allowance.admit(value)?);
             }
             cx.keyspace.store(destination, list, SORTSTORE);
             cx.out.count(count);
@@ -230,6 +250,9 @@ fn sort(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
             cx.out.array(count);
             let mut value = Vec::new();
             for (pattern, element) in lookups {
+                if cx.out.overflowed() {
+                    break;
+                }
                 value.clear();
                 let found = look_up(cx, pattern, element)?.map(|found| value.extend(found));
                 cx.out.bulk_or_null(found.map(|()| &value));

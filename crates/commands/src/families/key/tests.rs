@@ -141,3 +141,17 @@ fn sort_orders_by_other_keys() {
          SORT l                              => -ERR One or more scores can't be converted into double",
     );
 }
+
+#[test]
+fn sort_copies_only_so_much_of_other_keys() {
+    let refusal = "-ERR Insufficient memory, transient memory for SORT exceeds proto-max-bulk-len";
+    Node::new(&[("proto-max-bulk-len", "1mb")]).client().check(&format!(
+        "SETRANGE w1 399999 x            => 400000
+         RPUSH l 1 1                     => 2
+         SORT l BY w* ALPHA GET w* STORE d => 2
+         RPUSH l 1                       => 3
+         SORT l BY w* ALPHA              => {refusal}
+         SORT l GET w* STORE d           => {refusal}
+         LLEN d                          => 2"
+    ));
+}

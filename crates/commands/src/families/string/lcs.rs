@@ -22,15 +22,19 @@ struct Lengths {
 impl Lengths {
     fn new(a: &[u8], b: &[u8]) -> Self {
         let words = b.len().div_ceil(64);
-        let mut places = vec![0_u64; 256 * words];
+        // Where in `b` each byte of `a` is. Other bytes take no memory, since `b` may be long.
+        let mut places = vec![Vec::new(); 256];
+        a.iter().for_each(|&byte| places[usize::from(byte)].resize(words, 0_u64));
         for (position, &byte) in b.iter().enumerate() {
-            places[usize::from(byte) * words + position / 64] |= 1 << (position % 64);
+            if let Some(word) = places[usize::from(byte)].get_mut(position / 64) {
+                *word |= 1 << (position % 64);
+            }
         }
         let mut rows = Vec::with_capacity((a.len() + 1) * words);
         rows.resize(words, u64::MAX);
         for &byte in a {
             let mut carry = false;
-            for &matches in &places[usize::from(byte) * words..][..words] {
+            for &matches in &places[usize::from(byte)] {
                 let above = rows[rows.len() - words];
                 let (sum, carried) = above.carrying_add(above & matches, carry);
                 rows.push(sum | above & !matches);
