@@ -1,6 +1,7 @@
 //! Tests of the real binary: processes on loopback, spoken to as a user would.
 
 mod cluster;
+mod connections;
 mod events;
 mod harness;
 mod local;

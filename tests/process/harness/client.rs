@@ -1,7 +1,7 @@
 //! A client that shows replies as they are on the wire.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::net::{Shutdown, TcpStream};
 
 use super::PATIENCE;
 
@@ -34,6 +34,11 @@ impl Client {
     #[track_caller]
     pub fn send(&mut self, bytes: &[u8]) {
         self.0.get_mut().write_all(bytes).unwrap();
+    }
+
+    /// Closes the sending half of the connection.
+    pub fn finish_sending(&mut self) {
+        self.0.get_ref().shutdown(Shutdown::Write).unwrap();
     }
 
     /// Reads one whole RESP2 or RESP3 value. It is empty if the node has closed the connection.
