@@ -63,7 +63,8 @@ fn node_status(map: &ClusterMap, id: NodeId, member: &Member) -> NodeStatus {
         addresses: Some(member.addresses.clone().into()),
         role: if map.group_of(id).is_some() { Role::Primary } else { Role::Spare }.into(),
         up: member.up,
-        voter: map.voters().contains(&id),
+        // Halfway through a change, the cluster still depends on the old voters.
+        voter: map.voter_sets.iter().all(|voters| voters.contains(&id)),
         slots: slots.collect(),
         load: None,
     }
