@@ -78,6 +78,25 @@ fn a_slow_reader_is_held_back_and_loses_nothing() {
 }
 
 #[test]
+fn slow_readers_keep_only_so_many_old_values_alive() {
+    let node = Node::start("--threads 1 --maxmemory-clients 40mb");
+    let (mut writer, request) = (node.plain_client(), set("k", &"x".repeat(16 * MB)));
+    writer.check("CLIENT NO-EVICT ON", "+OK");
+    let mut readers = Vec::new();
+    for round in 1..=8 {
+        writer.send(&request);
+        expect(&mut writer, "+OK\r\n");
+        readers.push(node.plain_client());
+        readers[round - 1].send(b"GET k\r\n");
+        let hits = format!("keyspace_hits:{round}\r\n");
+        wait_until("the read", || writer.call("INFO stats").contains(&hits));
+    }
+    wait_until("readers to be closed", || {
+        writer.call("CLIENT LIST").matches("cmd=get").count() < 6
+    });
+}
+
+#[test]
 fn a_client_that_only_writes_is_closed_at_the_limit() {
     let node = Node::start("--client-query-buffer-limit 1mb");
     let (mut client, mut bystander) = (node.plain_client(), node.plain_client());

@@ -297,6 +297,13 @@ impl Reply {
         self.bytes.len() - self.sent_bytes + self.sealed_bytes
     }
 
+    /// This buffer's part of the stored values that it keeps alive, each split among its holders.
+    #[inline]
+    pub fn share_bytes(&self) -> usize {
+        let values = self.shared.iter().filter(|piece| piece.sealed_bytes == 0);
+        values.map(|Piece { value, .. }| value.len() / Shared::strong_count(value)).sum()
+    }
+
     /// How many shared values wait to be sent.
     #[inline]
     pub fn shared_values(&self) -> usize {

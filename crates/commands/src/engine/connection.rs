@@ -118,7 +118,11 @@ impl Connection {
         let input_bytes = backlog_bytes + pending_bytes + self.assembler.heap_bytes();
         let client = &self.session.client;
         let mail_bytes = client.activity.mailbox.bytes();
-        let output_bytes = self.out.copied_bytes() + mail_bytes;
+        let mut output_bytes = self.out.copied_bytes() + mail_bytes;
+        if self.out.shared_values() > 0 {
+            // A value stays in memory for a slow reader, even once its key has gone.
+            output_bytes += self.out.share_bytes();
+        }
         client.input_bytes.set(input_bytes as u64);
         client.output_bytes.set(output_bytes as u64);
         self.server.charge(client, input_bytes + self.session.heap_bytes() + output_bytes);
