@@ -16,6 +16,7 @@ const SMALL: Size = Size { label: ", 10 members", keys: 2_000, members: 10 };
 /// The large size for commands that go through a whole collection.
 const MEDIUM: Size = Size { label: ", 300 members", keys: 50, members: 300 };
 const LARGE: Size = Size { label: ", 10,000 members", keys: 5, members: 10_000 };
+const MEGABYTE: Size = Size { label: ", 1 MB", keys: 2, members: 1 };
 
 pub const SUBSCRIBERS: usize = 4;
 
@@ -89,16 +90,24 @@ pub const FAMILIES: &[Family] = &[
         "TTL key:<k10> => int",
         "COPY key:<k10> new:<u> => :1 ; RENAME new:<u> to:<u> => +OK ; UNLINK to:<u> => :1",
         "SCAN 0 COUNT 20 => *2 bulk array",
+        "SCAN 0 MATCH key:*7 COUNT 200 => *2 bulk array",
+        "RANDOMKEY => bulk",
     ]),
     family("hashes", &[SMALL, LARGE], &[HASH], &[
         "HGET hash:<k> f<m5> => $<v12>",
         "HSET hash:<k> f<m5> <v12> => :0",
         "HMGET hash:<k> (5 f<m5> ) => *5 (5 bulk )",
         "HINCRBY hash:<k> count 1 => int",
+        "HINCRBYFLOAT hash:<k> sum 0.25 => bulk",
+        "HRANDFIELD hash:<k> 5 WITHVALUES => array:10",
         "HSET hash:<k> n<u> <v12> => :1 ; HDEL hash:<k> n<u> => :1",
         "HSCAN hash:<k> 0 => *2 bulk array",
     ]),
     family("hashes", &[SMALL, MEDIUM], &[HASH], &["HGETALL hash:<k> => array"]),
+    family("hashes of 1 KB values", &[SMALL], &["HSET hash:<k> (100 f<m5> <v1024> ) => :<n>"], &[
+        "HGET hash:<k> f<m5> => $<v1024>",
+        "HSET hash:<k> f<m5> <v1024> => :0",
+    ]),
     family("hash field expiry", &[SMALL, LARGE], &[
         "HSETEX hash:<k> EX 1000 FIELDS <n> (100 f<m5> <v12> ) => :1",
     ], &[
@@ -119,6 +128,9 @@ pub const FAMILIES: &[Family] = &[
         "LPOS list:<k> e<m7> => :<m>",
         "LINSERT list:<k> AFTER e<m7> n<u> => int ; LREM list:<k> 1 n<u> => :1",
     ]),
+    family("lists of 1 KB elements", &[MEDIUM], &["RPUSH list:<k> (100 <v1024> ) => int"], &[
+        "LPUSH list:<k> <v1024> => int ; RPOP list:<k> => bulk",
+    ]),
     family("capped lists", &[SMALL], &[LIST], &[
         "LPUSH list:<k> e<u7> => int ; LTRIM list:<k> 0 9 => +OK",
     ]),
@@ -131,11 +143,16 @@ pub const FAMILIES: &[Family] = &[
     family("sets", &[SMALL, MEDIUM], &[SET], &[
         "SMEMBERS set:<k> => array",
         "SINTER set:<k> set:<j> => array",
+        "SDIFF set:<k> set:<j> => *0",
         "SUNIONSTORE union set:<k> set:<j> => int",
     ]),
     family("sets of integers", &[SMALL], &["SADD set:<k> (100 <m> ) => :<n>"], &[
         "SISMEMBER set:<k> <m> => :1",
         "SADD new:<u> (10 <u> ) => :10 ; SPOP new:<u> 10 => array:10",
+    ]),
+    family("sets of integers", &[MEDIUM], &["SADD set:<k> (100 <m> ) => int"], &[
+        "SADD set:<k> 1<u7> => :1 ; SREM set:<k> 1<u7> => :1",
+        "SINTERCARD 2 set:<k> set:<j> => :300",
     ]),
     family("sorted sets", &[SMALL, LARGE], &[ZSET], &[
         "ZSCORE zset:<k> m<m7> => $<s>",
@@ -143,6 +160,7 @@ pub const FAMILIES: &[Family] = &[
         "ZINCRBY zset:<k> 7 m<m7> => bulk",
         "ZADD zset:<k> <s>.5 n<u> => :1 ; ZREM zset:<k> n<u> => :1",
         "ZADD zset:<k> -1 n<u> => :1 ; ZPOPMIN zset:<k> => *2 bulk $-1",
+        "ZADD zset:<k> -1 n<u> => :1 ; ZREMRANGEBYSCORE zset:<k> -inf -1 => :1",
         "ZRANGE zset:<k> 0 9 REV WITHSCORES => array:20",
         "ZRANGEBYSCORE zset:<k> <s> +inf LIMIT 0 10 => array",
         "ZCOUNT zset:<k> 0 <s> => int",
@@ -150,6 +168,7 @@ pub const FAMILIES: &[Family] = &[
     ]),
     family("sorted sets", &[SMALL, MEDIUM], &[ZSET], &[
         "ZUNIONSTORE union 2 zset:<k> zset:<j> => int",
+        "ZINTER 2 zset:<k> zset:<j> WITHSCORES => array",
     ]),
     family("bitmaps", &[SMALL, LARGE], &["BITFIELD bits:<k> (100 SET u8 #<m> 85 ) => array:<n>"], &[
         "SETBIT bits:<k> <m> 1 => int",
@@ -158,10 +177,17 @@ pub const FAMILIES: &[Family] = &[
         "BITFIELD bits:<k> INCRBY u8 #<m> 1 => *1 int",
         "BITOP AND both bits:<k> bits:<j> => int",
     ]),
+    family("bitmaps", &[MEGABYTE], &["SETBIT bits:<k> 8000000 1 => :0"], &[
+        "BITCOUNT bits:<k> => :1",
+        "BITPOS bits:<k> 1 => :8000000",
+    ]),
     family("HyperLogLog", &[SMALL, LARGE], &["PFADD hll:<k> (100 m<m7> ) => int"], &[
         "PFADD hll:<k> m<m7> => :0",
         "PFCOUNT hll:<k> => int",
         "PFMERGE union hll:<k> => +OK",
+    ]),
+    family("HyperLogLog, two keys", &[SMALL, LARGE], &["PFADD hll:<k> (100 m<m7> ) => int"], &[
+        "PFCOUNT hll:<k> hll:<j> => int",
     ]),
     family("geo", &[SMALL, LARGE], &["GEOADD geo:<k> (100 13.<m4> 52.<s4> m<m7> ) => :<n>"], &[
         "GEOADD geo:<k> 13.<m4> 52.<u4> m<m7> => :0",
@@ -207,6 +233,13 @@ pub const FAMILIES: &[Family] = &[
         "SCRIPT LOAD \"local count = redis.call('incr', KEYS[1]) \
          if count == 1 then redis.call('expire', KEYS[1], ARGV[1]) end return count\"",
     ),
+    family("Lua, with cjson", &[STRINGS], &[], &[
+        "EVAL \"local job = {id = ARGV[1], tries = 3, tags = {'a', 'b'}, due = 1700000000.5} \
+         return cjson.decode(cjson.encode(job)).id\" 0 <k> => $<k>",
+    ]),
+    family("Lua, ten calls", &[SMALL], &[HASH], &[
+        "EVAL \"for i = 1, 10 do redis.call('hincrby', KEYS[1], 'count', i) end\" 1 hash:<k> => nil",
+    ]),
     family("pub/sub, 4 subscribers", &[STRINGS], &[], &["PUBLISH news hello => int"])
         .heard_by("SUBSCRIBE news => *3 $subscribe $news :1", "=> *3 $message $news $hello"),
     family("pub/sub, 4 subscribers by pattern", &[STRINGS], &[], &["PUBLISH news hello => int"])
