@@ -32,7 +32,7 @@ pub fn count(bytes: &[u8], bits: Range<u64>) -> u64 {
     count_all(bytes) - u64::from(u16::from_ne_bytes(outside).count_ones())
 }
 
-#[multiversion(targets("x86_64+avx2+popcnt", "x86_64+popcnt"))]
+#[multiversion(targets("x86_64+avx512f+avx512vpopcntdq", "x86_64+avx2+popcnt", "x86_64+popcnt"))]
 fn count_all(bytes: &[u8]) -> u64 {
     let (words, tail) = bytes.as_chunks();
     let in_words: u64 = words.iter().map(|&w| u64::from(u64::from_ne_bytes(w).count_ones())).sum();

@@ -162,13 +162,13 @@ pub fn mark_stale(bytes: &mut [u8]) {
 /// The union of any number of HyperLogLogs.
 #[derive(Debug)]
 pub struct Union {
-    registers: Box<Registers>,
+    registers: Registers,
     has_dense_part: bool,
 }
 
 impl Default for Union {
     fn default() -> Self {
-        Self { registers: Box::new(ZEROS), has_dense_part: false }
+        Self { registers: ZEROS, has_dense_part: false }
     }
 }
 

@@ -1,6 +1,8 @@
 //! The improved estimator from Otmar Ertl's "New cardinality estimation algorithms for HyperLogLog
 //! sketches" (2017). It needs only the number of registers that hold each value.
 
+use multiversion::multiversion;
+
 use super::{INDEX_BITS, REGISTERS, Registers};
 
 /// How many registers hold each six-bit value.
@@ -10,12 +12,24 @@ pub type Histogram = [u32; 64];
 const Q: usize = (u64::BITS - INDEX_BITS) as usize;
 
 pub fn histogram(registers: &Registers) -> Histogram {
-    // Most registers are alike, so with a single table each count would wait for the last.
-    let mut tables = [[0u32; 256]; 4];
-    for values in registers.as_flattened().as_chunks::<4>().0 {
-        tables.iter_mut().zip(values).for_each(|(table, &value)| table[usize::from(value)] += 1);
+    // Registers hold few different values, so a vector pass for each beats one scalar pass.
+    let mut uncounted = REGISTERS as u32;
+    std::array::from_fn(|value| {
+        let count = if uncounted == 0 { 0 } else { count_equal(registers, value as u8) };
+        uncounted -= count;
+        count
+    })
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512bw", "x86_64+avx2"))]
+fn count_equal(registers: &Registers, value: u8) -> u32 {
+    const LANES: usize = 128;
+    const _: () = assert!(REGISTERS / LANES <= u8::MAX as usize);
+    let mut counts = [0_u8; LANES];
+    for row in registers.as_flattened().as_chunks::<LANES>().0 {
+        counts.iter_mut().zip(row).for_each(|(count, &it)| *count += u8::from(it == value));
     }
-    std::array::from_fn(|value| tables.iter().map(|table| table[value]).sum())
+    counts.iter().map(|&count| u32::from(count)).sum()
 }
 
 pub fn from_histogram(histogram: &Histogram) -> u64 {

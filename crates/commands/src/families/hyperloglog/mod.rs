@@ -68,14 +68,13 @@ fn pfadd(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     Ok(())
 }
 
-fn union(cx: &mut Context<'_>, keys: Args<'_>) -> Outcome<Union> {
-    let mut union = Union::default();
+fn merge_all(cx: &mut Context<'_>, keys: Args<'_>, union: &mut Union) -> Outcome {
     for key in keys {
         if let Some(text) = cx.keyspace.string(key)? {
             union.merge(text.bytes())?;
         }
     }
-    Ok(union)
+    Ok(())
 }
 
 fn count_one(cx: &mut Context<'_>, key: &[u8]) -> Outcome<u64> {
@@ -95,14 +94,19 @@ fn count_one(cx: &mut Context<'_>, key: &[u8]) -> Outcome<u64> {
 fn pfcount(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     let count = match args[1..] {
         [key] => count_one(cx, key)?,
-        _ => union(cx, &args[1..])?.count(),
+        _ => {
+            let mut union = Union::default();
+            merge_all(cx, &args[1..], &mut union)?;
+            union.count()
+        }
     };
     cx.out.int(count as i64);
     Ok(())
 }
 
 fn pfmerge(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
-    let union = union(cx, &args[1..])?;
+    let mut union = Union::default();
+    merge_all(cx, &args[1..], &mut union)?;
     let bytes = union.to_bytes(current(cx, args[1])?.unwrap_or(hyperloglog::EMPTY));
     cx.keyspace.set(args[1], Value::string(bytes), Deadline::Keep, PFADD);
     cx.out.ok();
