@@ -45,8 +45,9 @@ impl DoubleText {
         } else {
             let mut buffer = ryu::Buffer::new();
             let shortest = buffer.format_finite(value);
-            // In this range, where most scores lie, the two layouts agree.
-            if (1e-3..1e4).contains(&value) {
+            // For most scores, and for times with up to six decimals, the two layouts agree.
+            let has_few_decimals = || shortest.bytes().rev().take(7).any(|byte| byte == b'.');
+            if (1e-3..1e4).contains(&value) || (1e4..1e15).contains(&value) && has_few_decimals() {
                 text.push(shortest.as_bytes());
             } else {
                 text.lay_out(shortest);
@@ -136,6 +137,8 @@ mod tests {
             (0.000_123_4, "1.234e-4"),
             (1e-7, "1e-7"),
             (1_700_000_000.125, "1700000000.125"),
+            (12_345.123_456, "12345.123456"),
+            (12_345.123_456_7, "1.23451234567e+4"),
             (12_345.123_456_789, "1.2345123456789e+4"),
             (1e18, "1000000000000000000"),
             (1e21, "1e+21"),

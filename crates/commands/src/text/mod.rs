@@ -103,7 +103,10 @@ pub(crate) fn optional<'a>(args: Args<'a>) -> Outcome<Option<&'a [u8]>> {
 /// A double or an infinity. One that is too large or too small becomes the nearest there is.
 #[inline]
 pub(crate) fn nearest_float(argument: &[u8]) -> Option<f64> {
-    str::from_utf8(argument).ok()?.parse().ok().filter(|value: &f64| !value.is_nan())
+    // Most are whole, and a conversion rounds as parsing would.
+    parse_i64(argument).map(|whole| whole as f64).or_else(|| {
+        str::from_utf8(argument).ok()?.parse().ok().filter(|value: &f64| !value.is_nan())
+    })
 }
 
 /// A double or an infinity. One that is too large or too small is an error.

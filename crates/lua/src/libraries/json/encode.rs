@@ -1,5 +1,7 @@
 //! `cjson.encode`.
 
+use hotslot_resp::DoubleText;
+
 use super::{
     ENCODE_INVALID_NUMBERS, ENCODE_MAX_DEPTH, PRECISION, SPARSE_CONVERT, SPARSE_RATIO, SPARSE_SAFE,
 };
@@ -129,6 +131,8 @@ impl Encoder<'_> {
     fn number(&mut self, frame: &mut Frame<'_>, number: f64) -> Result<()> {
         if let Some(whole) = plain_integer(number, self.precision as u32) {
             self.out.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes());
+        } else if let Some(text) = short_fraction(number, self.precision) {
+            self.out.extend_from_slice(text.as_bytes());
         } else if number.is_finite() {
             self.out.extend(format_general(number, self.precision).bytes());
         } else {
@@ -140,6 +144,14 @@ impl Encoder<'_> {
         }
         Ok(())
     }
+}
+
+/// The shortest text of a fraction, where [`format_general`] would slowly arrive at the same.
+fn short_fraction(number: f64, precision: usize) -> Option<DoubleText> {
+    let text = (number.abs() >= 1e-3).then(|| DoubleText::new(number))?;
+    let bytes = text.as_bytes();
+    (bytes.len() <= precision + 1 && bytes.contains(&b'.') && !bytes.contains(&b'e'))
+        .then_some(text)
 }
 
 /// C's `%.{precision}g`, for a finite number.
