@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use hotslot_store::ShardSet;
+use smallvec::SmallVec;
 
 use super::activity::Modes;
 use super::batch::Call;
@@ -11,14 +12,15 @@ use super::{Context, Server, Session};
 use crate::error::{Error, Outcome};
 use crate::table::{Command, Flags};
 
+/// One of a few commands takes a single allocation.
 pub(crate) struct Transaction {
     /// Each with its place in `arguments`.
-    commands: Vec<(&'static Command, Range<usize>)>,
+    commands: SmallVec<[(&'static Command, Range<usize>); 4]>,
     /// Places in `text`.
-    arguments: Vec<Range<usize>>,
-    text: Vec<u8>,
+    arguments: SmallVec<[Range<usize>; 16]>,
+    text: SmallVec<[u8; 256]>,
     /// Those of the commands' keys.
-    pub(super) slots: Vec<u16>,
+    pub(super) slots: SmallVec<[u16; 8]>,
     /// What the commands need between them.
     pub(super) needs: Needs,
     /// A command was refused, so none will run.
@@ -28,10 +30,10 @@ pub(crate) struct Transaction {
 impl Transaction {
     fn new() -> Self {
         Self {
-            commands: Vec::with_capacity(8),
-            arguments: Vec::with_capacity(32),
-            text: Vec::with_capacity(512),
-            slots: Vec::with_capacity(8),
+            commands: SmallVec::new(),
+            arguments: SmallVec::new(),
+            text: SmallVec::new(),
+            slots: SmallVec::new(),
             needs: Needs { flags: Flags::empty(), shards: ShardSet::NONE, bytes: 0 },
             is_aborted: false,
         }
@@ -97,7 +99,8 @@ impl Context<'_> {
     /// Runs a transaction whose shards are held, and answers with an array of its replies.
     pub fn run_transaction(&mut self, transaction: &Transaction) -> Outcome {
         let Transaction { commands, arguments, text, .. } = transaction;
-        let arguments: Vec<_> = arguments.iter().map(|place| &text[place.clone()]).collect();
+        let arguments: SmallVec<[_; 16]> =
+            arguments.iter().map(|place| &text[place.clone()]).collect();
         let mut is_whole = true;
         self.out.array(commands.len());
         for (command, place) in commands {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use hotslot_store::{Change, InterestGuard, Key, Keyspace, ShardSet, Upheaval};
+use hotslot_store::{Change, InterestGuard, Keyspace, ShardSet, Upheaval};
 
 use super::concerns;
 use super::index::Index;
@@ -83,7 +83,7 @@ impl Context<'_> {
                 watched.bytes += WATCH_BYTES + 2 * key.len();
             }
         });
-        watched.shards = watched.shards | self.server.store().shard_of(&Key::new(key));
+        watched.shards = watched.shards | self.server.store().shard_of(&self.keyspace.hashed(key));
         self.session.client.activity.watched_keys.set(watched.keys.len() as u64);
     }
 

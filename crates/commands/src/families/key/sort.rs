@@ -9,6 +9,7 @@ use hotslot_collections::list::{End, List};
 use hotslot_collections::set::Set;
 use hotslot_collections::sorted_set::SortedSet;
 use hotslot_store::slot_of;
+use smallvec::SmallVec;
 
 use crate::engine::Port;
 use crate::prelude::*;
@@ -50,10 +51,10 @@ fn find_destination(args: &[&[u8]]) -> Range<usize> {
 
 #[derive(Default)]
 struct Options<'a> {
-    by: Option<&'a [u8]>,
+    by: Option<Pattern<'a>>,
     keeps_order: bool,
     limit: Option<(i64, i64)>,
-    gets: Vec<&'a [u8]>,
+    gets: Vec<Pattern<'a>>,
     descending: bool,
     alpha: bool,
     destination: Option<&'a [u8]>,
@@ -93,11 +94,16 @@ impl<'a> Options<'a> {
 }
 
 /// On the cluster port, a pattern needs the hash tag of `key` before its star.
-fn in_slot<'a>(cx: &Context<'_>, option: &str, pattern: &'a [u8], key: &[u8]) -> Outcome<&'a [u8]> {
+fn in_slot<'a>(
+    cx: &Context<'_>,
+    option: &str,
+    pattern: &'a [u8],
+    key: &[u8],
+) -> Outcome<Pattern<'a>> {
     let fixed = pattern.split(|&byte| byte == b'*').next().unwrap_or_default();
     let is_tagged = slot_of(fixed) == slot_of(key) && fixed.contains(&b'}');
     if cx.session.client.port == Port::Plain || pattern == b"#" || is_tagged {
-        return Ok(pattern);
+        return Ok(Pattern::new(pattern));
     }
     Err(Error::from(format!(
         "ERR {option} option of SORT denied in Cluster mode when keys formed by the pattern may be \
@@ -105,26 +111,43 @@ fn in_slot<'a>(cx: &Context<'_>, option: &str, pattern: &'a [u8], key: &[u8]) ->
     )))
 }
 
-/// What `pattern` stands for with `element` in place of its star: a string, or a hash's field.
-fn look_up<'c>(
-    cx: &'c mut Context<'_>,
-    pattern: &[u8],
-    element: &'c [u8],
-) -> Outcome<Option<&'c [u8]>> {
-    let Some(star) = memchr::memchr(b'*', pattern) else {
-        return Ok((pattern == b"#").then_some(element));
-    };
-    let after = &pattern[star + 1..];
-    let arrow = memchr::memmem::find(after, b"->").filter(|arrow| arrow + 2 < after.len());
-    let key = [&pattern[..star], element, &after[..arrow.unwrap_or(after.len())]].concat();
-    cx.check_undeclared(&key, &mut None).map_err(|_| {
-        Error::quoting("ERR SORT cannot read '", &key, "', which is on another node")
-    })?;
-    let entry = cx.keyspace.get(&key);
-    Ok(entry.and_then(|entry| match arrow {
-        Some(arrow) => entry.view::<Hash>().ok()?.value(&after[arrow + 2..]),
-        None => Some(entry.string().ok()?.bytes()),
-    }))
+/// The argument of BY or GET.
+#[derive(Clone, Copy)]
+enum Pattern<'a> {
+    /// `#`.
+    Element,
+    /// `before*after` for a string, or `before*after->field` for a hash's field.
+    Key { before: &'a [u8], after: &'a [u8], field: Option<&'a [u8]> },
+    /// Any other text.
+    Nothing,
+}
+
+impl<'a> Pattern<'a> {
+    fn new(text: &'a [u8]) -> Self {
+        let Some(star) = memchr::memchr(b'*', text) else {
+            return if text == b"#" { Self::Element } else { Self::Nothing };
+        };
+        let (before, rest) = (&text[..star], &text[star + 1..]);
+        let arrow = memchr::memmem::find(rest, b"->").filter(|arrow| arrow + 2 < rest.len());
+        let field = arrow.map(|arrow| &rest[arrow + 2..]);
+        Self::Key { before, after: &rest[..arrow.unwrap_or(rest.len())], field }
+    }
+
+    /// What it stands for with `element` in place of its star.
+    fn look_up<'c>(self, cx: &'c mut Context<'_>, element: &'c [u8]) -> Outcome<Option<&'c [u8]>> {
+        let Self::Key { before, after, field } = self else {
+            return Ok(matches!(self, Self::Element).then_some(element));
+        };
+        let mut key = SmallVec::<[u8; 128]>::new();
+        [before, element, after].iter().for_each(|part| key.extend_from_slice(part));
+        cx.check_undeclared(&key, &mut None).map_err(|_| {
+            Error::quoting("ERR SORT cannot read '", &key, "', which is on another node")
+        })?;
+        Ok(cx.keyspace.get(&key).and_then(|entry| match field {
+            Some(field) => entry.view::<Hash>().ok()?.value(field),
+            None => Some(entry.string().ok()?.bytes()),
+        }))
+    }
 }
 
 /// An element with what it is ordered by, both as ranges of one buffer.
@@ -186,7 +209,7 @@ impl Items {
         let (mut weights, mut allowance) = (Self::default(), self.allowance(cx));
         for item in &mut self.items {
             let element = &self.bytes[item.element.clone()];
-            let weight = options.by.map_or(Ok(Some(element)), |by| look_up(cx, by, element))?;
+            let weight = options.by.unwrap_or(Pattern::Element).look_up(cx, element)?;
             if !options.alpha {
                 let weight = weight.unwrap_or(b"0");
                 item.number = text::float(weight.trim_ascii_start()).map_err(|_| NOT_A_NUMBER)?;
@@ -232,7 +255,7 @@ fn sort(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
     } else if options.descending && kind != Kind::Set {
         all.items.reverse();
     }
-    let gets = if options.gets.is_empty() { &[b"#".as_slice()][..] } else { &options.gets };
+    let gets = if options.gets.is_empty() { &[Pattern::Element][..] } else { &options.gets };
     let elements = all.items[window].iter().map(|item| &all.bytes[item.element.clone()]);
     let count = elements.len() * gets.len();
     let lookups = elements.flat_map(|element| gets.iter().map(move |pattern| (pattern, element)));
@@ -240,7 +263,7 @@ fn sort(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
         Some(destination) => {
             let (mut list, mut allowance) = (List::empty(), all.allowance(cx));
             for (pattern, element) in lookups {
-                let value = look_up(cx, pattern, element)?.unwrap_or_default();
+                let value = pattern.look_up(cx, element)?.unwrap_or_default();
                 list.push(End::Back, allowance.admit(value)?);
             }
             cx.keyspace.store(destination, list, SORTSTORE);
@@ -254,7 +277,7 @@ fn sort(cx: &mut Context<'_>, args: Args<'_>) -> Outcome {
                     break;
                 }
                 value.clear();
-                let found = look_up(cx, pattern, element)?.map(|found| value.extend(found));
+                let found = pattern.look_up(cx, element)?.map(|found| value.extend(found));
                 cx.out.bulk_or_null(found.map(|()| &value));
             }
         }
