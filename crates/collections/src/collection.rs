@@ -5,6 +5,9 @@ use std::any::Any;
 /// The most bytes that a packed form may take. Each type has its own, lower, threshold.
 pub const PACKED_MAX_BYTES: usize = 8 * 1024;
 
+/// How many steps of [`Large::prefetch`] lead to a member in the deepest structure.
+pub const PREFETCH_STEPS: usize = 3;
+
 /// The type of a key's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -60,6 +63,10 @@ pub trait Large: Any + Send + Sync {
     /// A deep copy.
     fn duplicate(&self) -> Box<dyn Large>;
 
+    /// Loads one level of what finding `member` will need, reading only what earlier steps have
+    /// loaded. Taking each step for many members in turn lets their cache misses overlap.
+    fn prefetch(&self, _member: &[u8], _step: usize) {}
+
     /// No member expires before this Unix time. `None` if no member has a deadline.
     fn next_deadline_ms(&self) -> Option<u64> {
         None
@@ -104,5 +111,10 @@ pub trait Collection: Sized {
     /// A new, empty collection.
     fn empty() -> Self {
         Self::open(Form::Packed(Vec::new()))
+    }
+
+    /// The same, for a caller that is about to add so many members, of at most `bytes` in all.
+    fn with_capacity(_members: usize, _bytes: usize) -> Self {
+        Self::empty()
     }
 }

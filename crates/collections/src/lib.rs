@@ -5,6 +5,7 @@
 //! moves between the two by itself, in both directions, and commands never see which is in use.
 
 pub mod bitmap;
+pub mod cache;
 mod collection;
 pub mod hash;
 pub mod heap;
@@ -17,4 +18,4 @@ pub mod stream;
 pub mod table;
 pub mod varint;
 
-pub use collection::{Collection, Form, Kind, Large, PACKED_MAX_BYTES};
+pub use collection::{Collection, Form, Kind, Large, PACKED_MAX_BYTES, PREFETCH_STEPS};

@@ -13,7 +13,7 @@ const MORE: u8 = 0x80;
 /// How many bytes [`put`] writes for `value`.
 #[inline]
 pub fn size(value: u64) -> usize {
-    (value | 1).ilog2() as usize / 7 + 1
+    if value < u64::from(MORE) { 1 } else { value.ilog2() as usize / 7 + 1 }
 }
 
 /// Appends `value`.

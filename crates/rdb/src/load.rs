@@ -79,8 +79,9 @@ fn plain<'a, C: Collection>(
     reader: &mut Reader<'a>,
     mut read_part: impl FnMut(&mut C, &mut Reader<'a>) -> Result<()>,
 ) -> Result<C> {
-    let mut collection = C::empty();
-    reader.repeat(|reader| read_part(&mut collection, reader))?;
+    let parts = reader.size()?;
+    let mut collection = C::with_capacity(parts, reader.remaining());
+    (0..parts).try_for_each(|_| read_part(&mut collection, reader))?;
     ensure(!collection.is_gone()).map(|()| collection)
 }
 
@@ -153,6 +154,7 @@ fn scored_items(set: &mut SortedSet, items: &mut Items<'_>) -> Result<()> {
     insert_scored(set, &member, score.ok_or(Error::Damaged)?)
 }
 
+#[inline]
 fn insert_field(
     hash: &mut Hash,
     name: &[u8],

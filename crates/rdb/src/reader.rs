@@ -38,6 +38,7 @@ impl<'a> Item<'a> {
 impl std::ops::Deref for Item<'_> {
     type Target = [u8];
 
+    #[inline]
     fn deref(&self) -> &[u8] {
         match self {
             Self::Bytes(bytes) => bytes,
@@ -72,6 +73,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    #[inline]
     pub fn take(&mut self, len: usize) -> Result<&'a [u8]> {
         self.rest.split_off(..len).ok_or(Error::Damaged)
     }
@@ -92,6 +94,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A string of `len` bytes as they are.
+    #[inline]
     pub fn raw_item(&mut self, len: usize) -> Result<Item<'a>> {
         Ok(Item::Bytes(self.take(len)?.into()))
     }
@@ -122,7 +125,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn size(&mut self) -> Result<usize> {
+    pub fn size(&mut self) -> Result<usize> {
         self.number()?.try_into().map_err(|_| Error::Damaged)
     }
 
@@ -131,7 +134,16 @@ impl<'a> Reader<'a> {
         (0..self.number()?).try_for_each(|_| read(self))
     }
 
+    #[inline(always)]
     pub fn string(&mut self) -> Result<Item<'a>> {
+        if let [len @ ..prefix::LENGTH_14, rest @ ..] = self.rest {
+            self.rest = rest;
+            return self.raw_item(usize::from(*len));
+        }
+        self.long_or_encoded_string()
+    }
+
+    fn long_or_encoded_string(&mut self) -> Result<Item<'a>> {
         match self.rest.first() {
             Some(prefix::INTEGER_8..=prefix::INTEGER_32) => {
                 let width = 1 << (self.byte()? - prefix::INTEGER_8);

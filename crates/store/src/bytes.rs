@@ -1,4 +1,4 @@
-//! Fields of packed blocks, and the hint that brings a block into the CPU's cache.
+//! Fields of packed blocks.
 
 /// Reads the little-endian integer of `N` bytes at `offset`.
 #[inline(always)]
@@ -22,21 +22,4 @@ pub(crate) fn same_bytes(a: &[u8], b: &[u8]) -> bool {
         8..=16 => a.first_chunk::<8>() == b.first_chunk() && a.last_chunk::<8>() == b.last_chunk(),
         _ => a == b,
     }
-}
-
-/// Starts loading the cache line at `address`, which need not be valid.
-#[inline(always)]
-#[allow(unsafe_code, reason = "std has no safe prefetch")]
-pub(crate) fn prefetch<T>(address: *const T) {
-    // SAFETY: a prefetch is a hint. It never faults and has no effect that a program can see.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-    // SAFETY: as above.
-    #[cfg(target_arch = "aarch64")]
-    unsafe {
-        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, preserves_flags));
-    }
-    let _ = address;
 }

@@ -13,7 +13,9 @@
 
 use slab::Slab;
 
-use crate::bytes::{prefetch, read, write};
+use hotslot_collections::cache::prefetch;
+
+use crate::bytes::{read, write};
 use crate::frames::{FRAME_BYTES, PageBytes};
 
 const MIN_PAGE_BYTES: usize = 4 * 1024;

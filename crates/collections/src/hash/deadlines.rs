@@ -23,12 +23,14 @@ pub(super) struct Deadlines {
     leaves: Vec<Vec<Due>>,
     /// The sum over all leaves.
     leaf_bytes: usize,
+    /// That of the earliest, if there are leaves. Every command asks, and they are two loads away.
+    earliest_ms: u64,
 }
 
 impl Clone for Deadlines {
     fn clone(&self) -> Self {
         let leaves = self.leaves.clone();
-        Self { leaf_bytes: leaves.iter().map(vec_bytes).sum(), leaves }
+        Self { leaf_bytes: leaves.iter().map(vec_bytes).sum(), leaves, ..*self }
     }
 }
 
@@ -41,6 +43,10 @@ impl Deadlines {
         self.leaves.last()?.last().copied()
     }
 
+    pub fn earliest_ms(&self) -> Option<u64> {
+        (!self.leaves.is_empty()).then_some(self.earliest_ms)
+    }
+
     /// Notes that the deadline of `field` has gone from `old_ms` to `new_ms`.
     pub fn change(&mut self, field: &[u8], old_ms: Option<u64>, new_ms: Option<u64>) {
         let hash = hash_member(field);
@@ -51,13 +57,19 @@ impl Deadlines {
         if let Some(deadline_ms) = old_ms {
             self.remove(Due { deadline_ms, hash });
         }
+        self.note_earliest();
     }
 
     pub fn pop_earliest(&mut self) {
         if let Some(last) = self.leaves.len().checked_sub(1) {
             self.leaves[last].pop();
             self.tidy(last);
+            self.note_earliest();
         }
+    }
+
+    fn note_earliest(&mut self) {
+        self.earliest_ms = self.earliest().map_or(0, |due| due.deadline_ms);
     }
 
     fn insert(&mut self, due: Due) {

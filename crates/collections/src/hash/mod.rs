@@ -176,6 +176,10 @@ impl Collection for Hash {
         Self(Writer::open(form))
     }
 
+    fn with_capacity(members: usize, bytes: usize) -> Self {
+        Self(Writer::with_capacity(members, bytes))
+    }
+
     #[inline]
     fn close(self) -> Form<Vec<u8>, Box<LargeHash>> {
         self.0.close()
@@ -220,12 +224,16 @@ impl Large for LargeHash {
         self.fields.len()
     }
 
+    fn prefetch(&self, name: &[u8], step: usize) {
+        self.fields.prefetch(name, step);
+    }
+
     fn duplicate(&self) -> Box<dyn Large> {
         Box::new(self.clone())
     }
 
     fn next_deadline_ms(&self) -> Option<u64> {
-        self.deadlines.earliest().map(|due| due.deadline_ms)
+        self.deadlines.earliest_ms()
     }
 
     fn expire(&mut self, now_ms: u64, limit: usize) -> usize {

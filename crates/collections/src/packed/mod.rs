@@ -167,6 +167,16 @@ impl<L: Backing> Writer<L> {
         Self { form, changed: false }
     }
 
+    /// Starts in the form that so many members will need.
+    pub fn with_capacity(members: usize, bytes: usize) -> Self {
+        if members <= MAX_MEMBERS {
+            return Self::open(Form::Packed(Vec::with_capacity(bytes.min(run::MAX_BYTES))));
+        }
+        let mut large = Box::<L>::default();
+        *large.table_mut() = Table::with_capacity(members, bytes);
+        Self::open(Form::Large(large))
+    }
+
     /// The form to store, which is packed again if the table has become small.
     #[inline]
     pub fn close(self) -> Form<Vec<u8>, Box<L>> {

@@ -15,7 +15,7 @@ use crate::table::{Record, Records, Stored, Table};
 pub(crate) const MAX_MEMBERS: usize = 64;
 
 /// A write copies them all, so they are short.
-const MAX_BYTES: usize = 2048;
+pub(super) const MAX_BYTES: usize = 2048;
 
 const _: () = assert!(MAX_BYTES <= PACKED_MAX_BYTES);
 

@@ -7,8 +7,6 @@
 //! Each is little-endian and as wide as the widest has needed, from 1 to 8 bytes. The first bit
 //! tells this form from packed strings, which start with a small count.
 
-use std::cmp::Ordering;
-
 use crate::{PACKED_MAX_BYTES, packed};
 
 /// As many as Redis keeps in an intset.
@@ -71,17 +69,26 @@ impl<'a> Integers<'a> {
     /// The index of `value`, or the one at which it belongs.
     #[inline]
     pub fn search(self, value: i64) -> Result<usize, usize> {
-        let (mut low, mut high) = (0, self.len());
-        while low < high {
-            let middle = low.midpoint(high);
-            match self.get(middle).cmp(&value) {
-                Ordering::Less => low = middle + 1,
-                Ordering::Greater => high = middle,
-                Ordering::Equal => return Ok(middle),
-            }
+        match self.width {
+            1 => search::<1>(self.bytes, value),
+            2 => search::<2>(self.bytes, value),
+            3 => search::<3>(self.bytes, value),
+            4 => search::<4>(self.bytes, value),
+            5 => search::<5>(self.bytes, value),
+            6 => search::<6>(self.bytes, value),
+            7 => search::<7>(self.bytes, value),
+            _ => search::<8>(self.bytes, value),
         }
-        Err(low)
     }
+}
+
+#[inline]
+fn search<const WIDTH: usize>(bytes: &[u8], value: i64) -> Result<usize, usize> {
+    bytes.as_chunks::<WIDTH>().0.binary_search_by_key(&value, |cell| {
+        let mut word = [0; 8];
+        word[8 - WIDTH..].copy_from_slice(cell);
+        i64::from_le_bytes(word) >> (8 * (8 - WIDTH))
+    })
 }
 
 /// Adds `value` and returns whether it is new, or `None` if this form cannot take it.

@@ -7,6 +7,7 @@ mod integers;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::ops::Deref;
 
 use fastrand::Rng;
@@ -33,6 +34,15 @@ enum Text<'a> {
     Printed { digits: [u8; DIGITS_MAX], len: u8 },
 }
 
+/// A member in the form in which its set holds it.
+#[derive(Clone, Copy)]
+pub enum Item<'a> {
+    /// One from a set of integers.
+    Integer(i64),
+    /// Any other, which may yet spell an integer.
+    Text(&'a [u8]),
+}
+
 impl Deref for Member<'_> {
     type Target = [u8];
 
@@ -52,10 +62,23 @@ impl AsRef<[u8]> for Member<'_> {
     }
 }
 
-impl<'a> From<&'a [u8]> for Member<'a> {
+impl<'a> From<Member<'a>> for Cow<'a, [u8]> {
     #[inline]
-    fn from(bytes: &'a [u8]) -> Self {
-        Self(Text::Stored(bytes))
+    fn from(member: Member<'a>) -> Self {
+        match member.0 {
+            Text::Stored(bytes) => Self::Borrowed(bytes),
+            Text::Printed { .. } => Self::Owned(member.to_vec()),
+        }
+    }
+}
+
+impl<'a> From<Item<'a>> for Member<'a> {
+    #[inline]
+    fn from(item: Item<'a>) -> Self {
+        match item {
+            Item::Integer(value) => value.into(),
+            Item::Text(text) => Self(Text::Stored(text)),
+        }
     }
 }
 
@@ -129,11 +152,29 @@ impl<'a> SetView<'a> {
     /// `listpack` oldest first.
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = Member<'a>> {
+        self.items().map(Member::from)
+    }
+
+    /// Like [`Self::iter`], without printing integers.
+    #[inline]
+    pub fn items(self) -> impl Iterator<Item = Item<'a>> {
         let (integers, strings) = match self.0 {
             Contents::Integers(integers) => (integers, Reader::EMPTY),
             Contents::Strings(strings) => (Integers::NONE, strings),
         };
-        integers.iter().map(Member::from).chain(strings.iter().map(Member::from))
+        integers.iter().map(Item::Integer).chain(strings.iter().map(|it| Item::Text(it.member)))
+    }
+
+    /// Whether an item of another set is in it.
+    #[inline]
+    pub fn contains_item(self, item: Item<'_>) -> bool {
+        match (self.0, item) {
+            (_, Item::Text(text)) => self.contains(text),
+            (Contents::Integers(integers), Item::Integer(value)) => integers.search(value).is_ok(),
+            (Contents::Strings(strings), Item::Integer(value)) => {
+                strings.get(&Member::from(value)).is_some()
+            }
+        }
     }
 
     /// Any member, each with the same chance.
@@ -323,6 +364,10 @@ impl Large for LargeSet {
 
     fn members(&self) -> usize {
         self.0.len()
+    }
+
+    fn prefetch(&self, member: &[u8], step: usize) {
+        self.0.prefetch(member, step);
     }
 
     fn duplicate(&self) -> Box<dyn Large> {

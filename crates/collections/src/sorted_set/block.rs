@@ -15,6 +15,7 @@ use std::ops::Range;
 use foldhash::quality::FixedState;
 
 use super::{Cut, Scored};
+use crate::cache::prefetch_item;
 
 /// The most bytes of a block with several members. It is a size class.
 pub(super) const BLOCK_MAX_BYTES: usize = 3072;
@@ -40,6 +41,12 @@ pub(super) fn member_bytes(name: &[u8]) -> usize {
 #[inline]
 pub(super) fn total_bytes(members_bytes: usize) -> usize {
     members_bytes + COUNT_BYTES
+}
+
+/// Loads the last three cache lines of a block, which hold its tags unless its names are tiny.
+#[inline]
+pub(super) fn prefetch_tags(bytes: &[u8]) {
+    (0..3).for_each(|line| prefetch_item(bytes, bytes.len().saturating_sub(1 + 64 * line)));
 }
 
 /// A block's columns.
@@ -111,6 +118,15 @@ impl<'a> Block<'a> {
     #[inline]
     pub fn tagged(&self, tag: u8) -> impl Iterator<Item = usize> + use<'a> {
         memchr::memchr_iter(tag, self.tags)
+    }
+
+    /// Loads the names and scores of the members that have `tag`.
+    #[inline]
+    pub fn prefetch_tagged(&self, tag: u8) {
+        for at in self.tagged(tag) {
+            prefetch_item(self.scores, at);
+            prefetch_item(self.names, self.start(at));
+        }
     }
 
     /// The position of `name`, whose tag is `tag`.

@@ -15,6 +15,7 @@ use std::hash::BuildHasher;
 use foldhash::quality::RandomState;
 
 use super::directory::LeafId;
+use crate::cache::prefetch_item;
 use crate::heap::{class_capacity, grow, shrink, size_class, vec_bytes};
 
 /// The mean number of members in a segment at which one splits. At a quarter of it, two merge.
@@ -165,6 +166,12 @@ impl Index {
         slots
             .take_while(move |&&slot| slot.hash == hash && slot != Slot::EMPTY)
             .map(|slot| slot.leaf)
+    }
+
+    #[inline]
+    pub fn prefetch(&self, hash: u32) {
+        let segment = &self.segments[self.segment_of(hash)];
+        prefetch_item(&segment.slots, segment.home(hash));
     }
 
     /// Every (hash, leaf) from the hash `from` on, ascending by hash.

@@ -310,6 +310,20 @@ impl Large for LargeSortedSet {
         self.len()
     }
 
+    fn prefetch(&self, name: &[u8], step: usize) {
+        let Some(index) = self.index() else { return };
+        let tag = block::tag(name);
+        let hash = index.hash(name, tag);
+        if step == 0 {
+            return index.prefetch(hash);
+        }
+        match index.leaves(hash).next() {
+            Some(leaf) if step == 1 => block::prefetch_tags(&self.leaves[leaf as usize]),
+            Some(leaf) => self.block(leaf).prefetch_tagged(tag),
+            None => {}
+        }
+    }
+
     fn duplicate(&self) -> Box<dyn Large> {
         Box::new(Self::from_sorted(self.view().iter()))
     }

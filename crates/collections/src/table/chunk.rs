@@ -10,6 +10,7 @@ use std::ops::Range;
 use super::hash_member;
 use super::index::{Cell, Index, OFFSET_LIMIT};
 use super::record::{Record, Stored};
+use crate::cache::prefetch_item;
 use crate::heap::{size_class, vec_bytes};
 
 /// A chunk with more members than this is split.
@@ -63,6 +64,14 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
+    /// Makes room only for short records, since `bytes` may count some that will be spilled.
+    pub fn with_capacity(members: usize, bytes: usize) -> Self {
+        const SHORT_RECORD_BYTES: usize = 32;
+        let members = members.min(MAX_MEMBERS);
+        let records = Vec::with_capacity(size_class(bytes.min(members * SHORT_RECORD_BYTES)));
+        Self { index: Index::new(members, std::iter::empty()), records, ..Self::default() }
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         self.index.len()
@@ -86,6 +95,7 @@ impl Chunk {
         (&self.records, &self.spills)
     }
 
+    #[inline]
     pub fn is_overfull(&self) -> bool {
         self.len() > MAX_MEMBERS || self.live_bytes as usize > MAX_LIVE_BYTES
     }
@@ -119,6 +129,27 @@ impl Chunk {
         }
     }
 
+    /// The steps lead to the cell, the record, and its spill.
+    #[inline]
+    pub fn prefetch(&self, hash: u64, step: usize) {
+        let offset = || self.index.get(self.index.seek(hash)).map(Cell::offset);
+        match step {
+            0 => self.index.prefetch(hash),
+            1 if let Some(offset) = offset() => {
+                // Even a short record often ends in the next cache line.
+                prefetch_item(&self.records, offset);
+                prefetch_item(&self.records, offset + 24);
+            }
+            2 if !self.spills.is_empty()
+                && let Some(offset) = offset()
+                && let Stored::Spilled(number) = Stored::read(&mut &self.records[offset..]) =>
+            {
+                prefetch_item(&self.spills[number].bytes, 0);
+            }
+            _ => {}
+        }
+    }
+
     /// Visits records in the order of their tags, from `tag` on, until `budget` is spent and the
     /// tag changes. Returns the tag to go on from, if any record is left.
     pub fn scan<'a>(
@@ -139,6 +170,7 @@ impl Chunk {
     }
 
     /// Adds a record whose member is not here yet.
+    #[inline]
     pub fn add(&mut self, hash: u64, record: Record<'_>) {
         let stored = self.store(hash, record);
         let offset = self.append(stored);
@@ -147,6 +179,13 @@ impl Chunk {
 
     /// Overwrites a record. One of another size goes to the end, unless `keep_order` is set.
     pub fn replace(&mut self, position: Position, hash: u64, record: Record<'_>, keep_order: bool) {
+        if let Some(spill) = self.spill_at(position)
+            && spill.record().payload.len() == record.payload.len()
+        {
+            spill.bytes[spill.member_len..].copy_from_slice(record.payload);
+            spill.stamp = record.stamp;
+            return;
+        }
         let old = self.release(position);
         let stored = self.store(hash, record);
         let size = stored.size();
@@ -168,7 +207,11 @@ impl Chunk {
 
     /// Changes only a record's stamp, without copying a spilled record.
     pub fn restamp(&mut self, position: Position, hash: u64, stamp: Option<u64>, keep_order: bool) {
-        match self.stored(position).0 {
+        let (stored, place) = self.stored(position);
+        match stored {
+            Stored::Inline(Record { stamp: Some(_), .. }) if let Some(stamp) = stamp => {
+                Stored::overwrite_stamp(&mut self.records[place], stamp);
+            }
             Stored::Inline(Record { member, payload, .. }) => {
                 let copy = [member, payload].concat();
                 let (member, payload) = copy.split_at(member.len());
@@ -242,13 +285,20 @@ impl Chunk {
         (Stored::read(&mut rest), offset..self.records.len() - rest.len())
     }
 
+    fn spill_at(&mut self, position: Position) -> Option<&mut Spill> {
+        let Stored::Spilled(number) = self.stored(position).0 else { return None };
+        Some(&mut self.spills[number])
+    }
+
     /// What to write for `record`, which is spilled if it is big.
-    #[inline]
+    #[inline(always)]
     fn store<'a>(&mut self, hash: u64, record: Record<'a>) -> Stored<'a> {
+        let stored = Stored::Inline(record);
+        if stored.size() <= MAX_INLINE_BYTES { stored } else { self.spill(hash, record) }
+    }
+
+    fn spill(&mut self, hash: u64, record: Record<'_>) -> Stored<'static> {
         let Record { member, payload, stamp } = record;
-        if Stored::Inline(record).size() <= MAX_INLINE_BYTES {
-            return Stored::Inline(record);
-        }
         let bytes = [member, payload].concat().into();
         self.adopt(Spill { bytes, member_len: member.len(), stamp, hash })
     }
@@ -275,6 +325,7 @@ impl Chunk {
         Stored::Dead.write(&mut self.records[place]);
     }
 
+    #[inline(always)]
     fn append(&mut self, stored: Stored<'_>) -> usize {
         let (offset, size) = (self.records.len(), stored.size());
         self.reserve(size);
@@ -285,6 +336,7 @@ impl Chunk {
     }
 
     /// Grows by about one size class, where a `Vec` would double.
+    #[inline]
     fn reserve(&mut self, more: usize) {
         let len = self.records.len();
         if len + more > self.records.capacity() {

@@ -9,6 +9,7 @@
 //! even when the index is nearly full, the index can have any size, resizing needs no member's
 //! hash, and a scan can resume from a tag.
 
+use crate::cache::prefetch_item;
 use crate::heap::{size_class, vec_bytes};
 
 pub(super) const TAG_BITS: u32 = 15;
@@ -98,6 +99,11 @@ impl Index {
             position += 1;
         }
         position
+    }
+
+    #[inline]
+    pub fn prefetch(&self, hash: u64) {
+        prefetch_item(&self.cells, self.home(Cell::new(hash, 0)));
     }
 
     /// The cells from `position` on, in order.

@@ -54,6 +54,13 @@ impl Clone for Table {
 }
 
 impl Table {
+    /// An empty table that grows less often on its way to so many members, of at most `bytes`.
+    pub fn with_capacity(members: usize, bytes: usize) -> Self {
+        let mut table = Self::default();
+        table.directory.edit(0, |chunk| *chunk = Chunk::with_capacity(members, bytes));
+        table
+    }
+
     /// How many members it has.
     #[inline]
     pub fn len(&self) -> usize {
@@ -78,6 +85,13 @@ impl Table {
         let hash = hash_member(member);
         let (_, found) = self.find(hash, |record| record.member == member);
         found.map(|(_, record)| record)
+    }
+
+    /// See [`crate::Large::prefetch`].
+    #[inline]
+    pub(crate) fn prefetch(&self, member: &[u8], step: usize) {
+        let hash = hash_member(member);
+        self.chunk(self.directory.route(top_half(hash))).prefetch(hash, step);
     }
 
     /// Adds `record` unless its member is here. Returns whether it did.

@@ -39,14 +39,17 @@ impl<'a> Record<'a> {
         Self { member, payload, stamp: None }
     }
 
+    #[inline]
     fn is_bare(&self) -> bool {
         self.payload.is_empty() && self.stamp.is_none()
     }
 
+    #[inline]
     fn member_header(&self) -> u64 {
         header(self.member.len(), if self.is_bare() { BARE } else { FULL })
     }
 
+    #[inline]
     fn payload_header(&self) -> u64 {
         (self.payload.len() as u64) << 1 | u64::from(self.stamp.is_some())
     }
@@ -90,7 +93,7 @@ impl<'a> Stored<'a> {
     }
 
     /// The fewest bytes that it can be written in.
-    #[inline]
+    #[inline(always)]
     pub fn size(&self) -> usize {
         match self {
             Self::Inline(record) => {
@@ -107,7 +110,7 @@ impl<'a> Stored<'a> {
     }
 
     /// Writes it over all of `out`, which is [`Self::size`] long. A dead record fills any length.
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, out: &mut [u8]) {
         match self {
             Self::Inline(record) => {
@@ -124,6 +127,11 @@ impl<'a> Stored<'a> {
             Self::Spilled(number) => _ = varint::write(out, header(*number, SPILLED)),
             Self::Dead => _ = varint::write(out, header(out.len(), DEAD)),
         }
+    }
+
+    /// Changes the stamp in the bytes of a record that has one.
+    pub fn overwrite_stamp(record: &mut [u8], stamp: u64) {
+        *record.last_chunk_mut().expect("a stamped record") = stamp.to_le_bytes();
     }
 
     /// Puts it in the place of `old`, moving the bytes after that if the size differs.

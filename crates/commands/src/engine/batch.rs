@@ -38,6 +38,8 @@ pub(super) struct Batch<'a> {
     requests: Vec<Request>,
     args: Vec<&'a [u8]>,
     keys: Vec<Prefetch<'a>>,
+    /// Each with the place of its key in `keys`.
+    members: Vec<(usize, &'a [u8])>,
 }
 
 impl<'a> Batch<'a> {
@@ -70,6 +72,12 @@ impl<'a> Batch<'a> {
         &mut self.keys[..count]
     }
 
+    /// The members that requests will look up, each with its key.
+    #[inline]
+    pub fn members(&self) -> impl ExactSizeIterator<Item = (&Key<'_>, &[u8])> {
+        self.members.iter().map(|&(key_at, member)| (&self.keys[key_at].key, member))
+    }
+
     #[inline]
     pub fn calls(&self) -> impl Iterator<Item = Call<'_>> {
         let (mut later_args, mut later_keys) = (&self.args[..], &self.keys[..]);
@@ -84,7 +92,12 @@ impl<'a> Batch<'a> {
     /// An empty batch, for any input, in this one's memory.
     #[inline]
     pub fn recycle<'b>(self) -> Batch<'b> {
-        Batch { requests: reuse(self.requests), args: reuse(self.args), keys: reuse(self.keys) }
+        Batch {
+            requests: reuse(self.requests),
+            args: reuse(self.args),
+            keys: reuse(self.keys),
+            members: reuse(self.members),
+        }
     }
 
     #[inline(always)]
@@ -97,6 +110,9 @@ impl<'a> Batch<'a> {
             match args.get(1).filter(|_| command.has_one_key) {
                 Some(key) => self.keys.push(Prefetch { key: Key::new(key), for_write }),
                 None => add_keys(&mut self.keys, command, args, for_write),
+            }
+            if let Some(member) = command.member_in(args) {
+                self.members.push((first_key, member));
             }
         }
         let (args, keys) = (args.len(), self.keys.len() - first_key);

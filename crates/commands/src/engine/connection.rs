@@ -261,6 +261,9 @@ impl Connection {
         let topology = server.topology.load();
         let mut cx = self.context(core, settings, &topology, large, pause);
         cx.keyspace.prefetch(batch.keys_to_prefetch());
+        if batch.members().len() > 1 {
+            cx.keyspace.prefetch_members(batch.members());
+        }
         let mut is_ordinary = is_ordinary(&cx);
         let mut done_bytes = 0;
         for call in batch.calls() {

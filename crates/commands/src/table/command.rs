@@ -120,6 +120,8 @@ pub(crate) struct Command {
     pub run: Handler,
     pub flags: Flags,
     pub keys: &'static [Keys],
+    /// The place of a member that it looks up in its key, from the end if negative, or 0.
+    pub member_at: i8,
     pub scope: Scope,
     pub acl: Acl,
     /// Set if it can concern more than one node.
@@ -146,6 +148,7 @@ impl Command {
             run,
             flags: Flags::empty(),
             keys: &[],
+            member_at: 0,
             scope: Scope::Keys,
             acl: Acl::empty(),
             spread: None,
@@ -192,6 +195,11 @@ impl Command {
         Self { keys, ..self }
     }
 
+    /// The argument at `member_at` is a member of its key, which is worth prefetching.
+    pub const fn member(self, member_at: i8) -> Self {
+        Self { member_at, ..self }
+    }
+
     /// Adds flags.
     pub const fn flags(self, flags: Flags) -> Self {
         Self { flags: self.flags.union(flags), ..self }
@@ -224,6 +232,16 @@ impl Command {
     pub fn each_key<'a>(&self, args: &[&'a [u8]], mut see: impl FnMut(&'a [u8], &Keys)) {
         for keys in self.keys {
             keys.positions(args).for_each(|position| see(args[position], keys));
+        }
+    }
+
+    /// The member among `args` that it looks up in its key, if it declares one.
+    #[inline(always)]
+    pub fn member_in<'a>(&self, args: &[&'a [u8]]) -> Option<&'a [u8]> {
+        match self.member_at {
+            0 => None,
+            at @ 1.. => args.get(at as usize).copied(),
+            at => args.iter().nth_back(usize::from(at.unsigned_abs()) - 1).copied(),
         }
     }
 

@@ -1,13 +1,14 @@
 //! Reading keys.
 
-use hotslot_collections::Collection;
+use hotslot_collections::{Collection, PREFETCH_STEPS};
+use smallvec::SmallVec;
 
 use super::Keyspace;
 use crate::change::Event;
 use crate::entry::Entry;
 use crate::eviction::Access;
 use crate::key::Key;
-use crate::value::{Refusal, Text};
+use crate::value::{Object, Refusal, Text};
 
 impl Keyspace<'_> {
     /// Reads a key. It counts as a hit or a miss, and as use.
@@ -74,6 +75,22 @@ impl Keyspace<'_> {
         let mut door = self.door(&key)?;
         let usage = door.find(&key)?.cell.usage();
         Some((usage.frequency(), door.evictor.idle_ms(usage, door.visit.now_ms)))
+    }
+
+    /// Starts loading members of large collections, if the shards of their keys are held.
+    pub fn prefetch_members<'m>(&self, wanted: impl Iterator<Item = (&'m Key<'m>, &'m [u8])>) {
+        let mut found = SmallVec::<[_; 32]>::new();
+        for (key, member) in wanted {
+            if self.held.covers(self.visit.store.shard_of(key))
+                && let Some(Object::Large(large)) =
+                    self.stored(self.db, key).and_then(|entry| entry.object())
+            {
+                found.push((large, member));
+            }
+        }
+        for step in 0..PREFETCH_STEPS {
+            found.iter().for_each(|(large, member)| large.prefetch(member, step));
+        }
     }
 
     fn stored(&self, db: u8, key: &Key<'_>) -> Option<Entry<'_>> {

@@ -8,18 +8,20 @@ use crate::families::sorted_set::{AddOptions, read};
 use crate::prelude::*;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("geoadd", -5, geoadd).grows(Keys::CHANGE).doc(
+    Command::new("geoadd", -5, geoadd).grows(Keys::CHANGE).member(-1).doc(
         "key [NX | XX] [CH] longitude latitude member [longitude latitude member ...]",
         "Adds places to a sorted set, or moves them.",
     ),
     Command::new("geopos", -2, |cx, args| describe(cx, args, wire::reply_point, Reply::null_array))
         .reads(Keys::READ)
+        .member(2)
         .doc("key [member [member ...]]", "Returns the longitude and latitude of places."),
     Command::new("geohash", -2, |cx, args| describe(cx, args, reply_geohash, Reply::null))
         .reads(Keys::READ)
         .doc("key [member [member ...]]", "Returns the standard geohashes of places."),
     Command::new("geodist", -4, geodist)
         .reads(Keys::READ)
+        .member(2)
         .doc("key member1 member2 [M | KM | FT | MI]", "Returns the distance between two places."),
 ];
 

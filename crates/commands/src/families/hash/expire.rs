@@ -25,33 +25,36 @@ const DELETED: i64 = 2;
 const KEY_AND_FIELDS: &str = "key FIELDS numfields field [field ...]";
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("hexpire", -6, |cx, args| hexpire(cx, args, Ex)).writes(Keys::CHANGE).fast().doc(
+    Command::new("hexpire", -6, |cx, args| hexpire(cx, args, Ex)).writes(Keys::CHANGE).fast().member(-1).doc(
         "key seconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
         "Lets fields live for some seconds.",
     ),
-    Command::new("hpexpire", -6, |cx, args| hexpire(cx, args, Px)).writes(Keys::CHANGE).fast().doc(
+    Command::new("hpexpire", -6, |cx, args| hexpire(cx, args, Px)).writes(Keys::CHANGE).fast().member(-1).doc(
         "key milliseconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
         "Lets fields live for some milliseconds.",
     ),
-    Command::new("hexpireat", -6, |cx, args| hexpire(cx, args, ExAt)).writes(Keys::CHANGE).fast().doc(
+    Command::new("hexpireat", -6, |cx, args| hexpire(cx, args, ExAt)).writes(Keys::CHANGE).fast().member(-1).doc(
         "key unix-time-seconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
         "Lets fields live until a second.",
     ),
-    Command::new("hpexpireat", -6, |cx, args| hexpire(cx, args, PxAt)).writes(Keys::CHANGE).fast().doc(
+    Command::new("hpexpireat", -6, |cx, args| hexpire(cx, args, PxAt)).writes(Keys::CHANGE).fast().member(-1).doc(
         "key unix-time-milliseconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
         "Lets fields live until a millisecond.",
     ),
     Command::new("hpersist", -5, hpersist)
         .writes(Keys::CHANGE)
         .fast()
+        .member(-1)
         .doc(KEY_AND_FIELDS, "Removes the deadlines of fields."),
     Command::new("httl", -5, |cx, args| httl(cx, args, Ex))
         .reads(Keys::READ)
         .fast()
+        .member(-1)
         .doc(KEY_AND_FIELDS, "Returns the seconds that fields have left."),
     Command::new("hpttl", -5, |cx, args| httl(cx, args, Px))
         .reads(Keys::READ)
         .fast()
+        .member(-1)
         .doc(KEY_AND_FIELDS, "Returns the milliseconds that fields have left."),
     Command::new("hexpiretime", -5, |cx, args| httl(cx, args, ExAt))
         .reads(Keys::READ)
@@ -61,11 +64,11 @@ pub(super) const COMMANDS: &[Command] = &[
         .reads(Keys::READ)
         .fast()
         .doc(KEY_AND_FIELDS, "Returns the deadlines of fields in Unix milliseconds."),
-    Command::new("hgetex", -5, hgetex).writes(&[Keys::at(1, KeyUse::RW.union(KeyUse::ACCESS))]).fast().doc(
+    Command::new("hgetex", -5, hgetex).writes(&[Keys::at(1, KeyUse::RW.union(KeyUse::ACCESS))]).fast().member(-1).doc(
         "key [EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | PERSIST] FIELDS numfields field [field ...]",
         "Returns the values of fields, and changes their deadlines.",
     ),
-    Command::new("hsetex", -6, hsetex).grows(Keys::ADD).fast().doc(
+    Command::new("hsetex", -6, hsetex).grows(Keys::ADD).fast().member(-2).doc(
         "key [NX | XX] [FNX | FXX] [EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | KEEPTTL] FIELDS numfields field value [field value ...]",
         "Sets fields with a deadline.",
     ),

@@ -13,18 +13,22 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("hget", 3, hget)
         .reads(Keys::READ)
         .fast()
+        .member(2)
         .doc("key field", "Returns the value of a field."),
     Command::new("hmget", -3, |cx, args| reply_values(cx, args[1], &args[2..]))
         .reads(Keys::READ)
         .fast()
+        .member(2)
         .doc("key field [field ...]", "Returns the values of several fields."),
     Command::new("hexists", 3, hexists)
         .reads(Keys::INSPECT)
         .fast()
+        .member(2)
         .doc("key field", "Tells whether a hash has a field."),
     Command::new("hstrlen", 3, hstrlen)
         .reads(Keys::INSPECT)
         .fast()
+        .member(2)
         .doc("key field", "Returns the length of a field's value."),
     Command::new("hlen", 2, hlen)
         .reads(Keys::INSPECT)

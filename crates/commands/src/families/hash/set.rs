@@ -16,26 +16,32 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("hset", -4, |cx, args| put(cx, args).map(|added| cx.out.count(added)))
         .grows(Keys::CHANGE)
         .fast()
+        .member(2)
         .doc("key field value [field value ...]", "Sets fields, and returns how many are new."),
     Command::new("hmset", -4, |cx, args| put(cx, args).map(|_| cx.out.ok()))
         .grows(Keys::CHANGE)
         .fast()
+        .member(2)
         .doc("key field value [field value ...]", "Sets fields."),
     Command::new("hsetnx", 4, hsetnx)
         .grows(Keys::ADD)
         .fast()
+        .member(2)
         .doc("key field value", "Sets a field if it does not exist."),
     Command::new("hincrby", 4, hincrby)
         .grows(Keys::EXCHANGE)
         .fast()
+        .member(2)
         .doc("key field increment", "Adds to the integer in a field."),
     Command::new("hincrbyfloat", 4, hincrbyfloat)
         .grows(Keys::EXCHANGE)
         .fast()
+        .member(2)
         .doc("key field increment", "Adds to the floating-point number in a field."),
     Command::new("hdel", -3, hdel)
         .writes(Keys::TRIM)
         .fast()
+        .member(2)
         .doc("key field [field ...]", "Deletes fields."),
     Command::new("hgetdel", -5, hgetdel)
         .writes(Keys::POP)

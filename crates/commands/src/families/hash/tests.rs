@@ -116,3 +116,31 @@ fn random_fields_and_scans_have_the_shape_of_their_protocol() {
          HGETALL h                     => {'a': '1', 'b': '2'}",
     );
 }
+
+#[test]
+fn a_pipeline_whose_members_are_prefetched_answers_as_any_other() {
+    let mut client = Node::new(&[]).client();
+    let each = |item: fn(usize) -> String| (0..1100).map(item).collect::<String>();
+    client.run(&format!("HSET {{k}}h{} big {}", each(|n| format!(" f{n} {n}")), "x".repeat(2000)));
+    client.run(&format!("ZADD {{k}}z{}", each(|n| format!(" {n} m{n}"))));
+    let encode = |line: &str| {
+        let words: Vec<_> =
+            line.split(' ').map(|it| format!("${}\r\n{it}\r\n", it.len())).collect();
+        format!("*{}\r\n{}", words.len(), words.concat())
+    };
+    let (requests, replies): (String, String) = [
+        ("HGET {k}h f7", "$1\r\n7"),
+        ("HSTRLEN {k}h big", ":2000"),
+        ("HTTL {k}h FIELDS 1 none", "*1\r\n:-2"),
+        ("ZRANK {k}z m9", ":9"),
+        ("ZREM {k}z none", ":0"),
+        ("GEOPOS {k}z", "*0"),
+        ("HGET {k}h", "-ERR wrong number of arguments for 'hget' command"),
+        ("DEL {k}h", ":1"),
+        ("HEXISTS {k}h f7", ":0"),
+    ]
+    .into_iter()
+    .map(|(request, reply)| (encode(request), format!("{reply}\r\n")))
+    .unzip();
+    assert_eq!(String::from_utf8_lossy(&client.send(requests.as_bytes())), replies);
+}

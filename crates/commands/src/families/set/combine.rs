@@ -1,7 +1,7 @@
 //! Intersections, unions and differences.
 
 use hotslot_collections::Collection;
-use hotslot_collections::set::{Member, Set, SetView};
+use hotslot_collections::set::{Item, Member, Set, SetView};
 use hotslot_store::Keyspace;
 
 use crate::prelude::*;
@@ -49,7 +49,7 @@ impl Operation {
     /// Visits each member of the result once. There is at least one set.
     fn each(self, mut sets: Vec<SetView<'_>>, mut visit: impl FnMut(Member<'_>)) {
         match self {
-            Intersection => intersection(&mut sets).for_each(visit),
+            Intersection => intersection(&mut sets).map(Member::from).for_each(visit),
             // A union of integers is built, because clients expect to get it in order.
             Union
                 if sets.len() > 2 * LOOKUPS_PER_INSERT
@@ -83,14 +83,15 @@ impl Operation {
 }
 
 /// Walks the smallest set, and asks the next smallest first, since that rules out most.
-fn intersection<'a>(sets: &mut [SetView<'a>]) -> impl Iterator<Item = Member<'a>> {
+fn intersection<'a>(sets: &mut [SetView<'a>]) -> impl Iterator<Item = Item<'a>> {
     sets.sort_by_key(|set| set.len());
     let others = &sets[1..];
-    sets[0].iter().filter(move |member| others.iter().all(|set| set.contains(member)))
+    sets[0].items().filter(move |&item| others.iter().all(|set| set.contains_item(item)))
 }
 
 fn without<'a>(set: SetView<'a>, others: &[SetView<'_>]) -> impl Iterator<Item = Member<'a>> {
-    set.iter().filter(move |member| !others.iter().any(|set| set.contains(member)))
+    let is_kept = move |&item: &Item<'_>| !others.iter().any(|set| set.contains_item(item));
+    set.items().filter(is_kept).map(Member::from)
 }
 
 fn union(sets: &[SetView<'_>]) -> Set {

@@ -12,10 +12,12 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("sismember", 3, sismember)
         .reads(Keys::INSPECT)
         .fast()
+        .member(2)
         .doc("key member", "Tells whether a set has a member."),
     Command::new("smismember", -3, smismember)
         .reads(Keys::READ)
         .fast()
+        .member(2)
         .doc("key member [member ...]", "Tells which of several members a set has."),
     Command::new("scard", 2, scard)
         .reads(Keys::INSPECT)

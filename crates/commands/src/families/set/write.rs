@@ -14,12 +14,14 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("sadd", -3, |cx, args| add(cx, args[1], &args[2..]).map(|new| cx.out.count(new)))
         .grows(Keys::ADD)
         .fast()
+        .member(2)
         .doc("key member [member ...]", "Adds members to a set."),
     Command::new("srem", -3, |cx, args| {
         remove(cx, args[1], &args[2..]).map(|gone| cx.out.count(gone))
     })
     .writes(Keys::TRIM)
     .fast()
+    .member(2)
     .doc("key member [member ...]", "Removes members from a set."),
     Command::new("smove", 4, smove)
         .writes(&[Keys::at(1, KeyUse::POP), Keys::at(2, KeyUse::ADD)])

@@ -9,13 +9,18 @@ const ZADD: Event = Event::new(Class::SortedSet, "zadd");
 const ZINCR: Event = Event::new(Class::SortedSet, "zincr");
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("zadd", -4, |cx, args| zadd(cx, args, false)).grows(Keys::CHANGE).fast().doc(
-        "key [NX | XX] [GT | LT] [CH] [INCR] score member [score member ...]",
-        "Adds members to a sorted set, or changes their scores.",
-    ),
+    Command::new("zadd", -4, |cx, args| zadd(cx, args, false))
+        .grows(Keys::CHANGE)
+        .fast()
+        .member(-1)
+        .doc(
+            "key [NX | XX] [GT | LT] [CH] [INCR] score member [score member ...]",
+            "Adds members to a sorted set, or changes their scores.",
+        ),
     Command::new("zincrby", 4, |cx, args| zadd(cx, args, true))
         .grows(Keys::EXCHANGE)
         .fast()
+        .member(-1)
         .doc("key increment member", "Adds to the score of a member."),
 ];
 

@@ -1,31 +1,16 @@
 //! The union, intersection and difference of sorted sets and sets.
 
-use std::hash::{Hash, Hasher};
+use std::borrow::Cow;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
-use hotslot_collections::set::{Member, Set, SetView};
+use hotslot_collections::set::{Set, SetView};
 use hotslot_collections::sorted_set::{SortedSet, SortedSetView};
 use hotslot_store::Entry;
 
 use crate::prelude::*;
 
-/// A member's name, borrowed from a source where it can be.
-#[derive(Clone, Copy)]
-pub(super) struct Name<'a>(pub Member<'a>);
-
-impl PartialEq for Name<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        *self.0 == *other.0
-    }
-}
-
-impl Eq for Name<'_> {}
-
-impl Hash for Name<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write(&self.0);
-    }
-}
+/// A member's name. Only an integer from a set, which has to be printed, is owned.
+pub(super) type Name<'a> = Cow<'a, [u8]>;
 
 /// One input. At most one of its two views has members. Those of a plain set score 1.
 #[derive(Clone, Copy)]
@@ -54,12 +39,12 @@ impl<'a> Source<'a> {
     /// Its members with their weighted scores.
     fn iter(self) -> impl Iterator<Item = (Name<'a>, f64)> {
         let sorted = self.sorted.iter().map(|(name, score)| (name.into(), score));
-        let all = sorted.chain(self.plain.iter().map(|name| (name, 1.0)));
-        all.map(move |(name, score)| (Name(name), zero_if_nan(score * self.weight)))
+        let all = sorted.chain(self.plain.iter().map(|name| (name.into(), 1.0)));
+        all.map(move |(name, score)| (name, zero_if_nan(score * self.weight)))
     }
 
     /// The weighted score of `name`. An infinity with a weight of zero gives NaN.
-    fn score(&self, Name(name): &Name<'_>) -> Option<f64> {
+    fn score(&self, name: &[u8]) -> Option<f64> {
         let score = if self.plain.is_empty() {
             self.sorted.score(name)
         } else {
@@ -95,14 +80,17 @@ fn zero_if_nan(score: f64) -> f64 {
 pub(super) fn union<'a>(sources: &mut [Source<'a>], aggregate: Aggregate) -> Vec<(Name<'a>, f64)> {
     // Redis adds from the smallest source up, and the order decides how a sum is rounded.
     sources.sort_by_key(|source| source.len());
-    let mut totals = HashMap::with_capacity(sources.last().map_or(0, |largest| largest.len()));
-    for (name, score) in sources.iter().flat_map(|source| source.iter()) {
-        totals
-            .entry(name)
-            .and_modify(|total| *total = aggregate.fold(*total, score))
-            .or_insert(score);
-    }
-    totals.into_iter().collect()
+    let least = sources.last().map_or(0, |largest| largest.len());
+    // In the order of their coming, members are often nearly sorted already.
+    let (mut totals, mut places) = (Vec::with_capacity(least), HashMap::with_capacity(least));
+    sources.iter().flat_map(|source| source.iter()).for_each(|(name, score)| {
+        let place = *places.entry(name.clone()).or_insert(totals.len());
+        match totals.get_mut(place) {
+            Some((_, total)) => *total = aggregate.fold(*total, score),
+            None => totals.push((name, score)),
+        }
+    });
+    totals
 }
 
 pub(super) fn intersection<'a>(
@@ -113,7 +101,7 @@ pub(super) fn intersection<'a>(
     let (smallest, others) = (sources[0], &sources[1..]);
     smallest.iter().filter_map(move |(name, score)| {
         let fold = |total, other: &Source<'_>| Some(aggregate.fold(total, other.score(&name)?));
-        Some((name, others.iter().try_fold(score, fold)?))
+        others.iter().try_fold(score, fold).map(|total| (name, total))
     })
 }
 

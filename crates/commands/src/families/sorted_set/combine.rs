@@ -91,7 +91,7 @@ fn combine<'k>(
         Operation::Intersection => algebra::intersection(&mut sources, aggregate).collect(),
         Operation::Difference => algebra::difference(&sources),
     };
-    members.sort_unstable_by(|a, b| sorted_set::compare(&scored(a), &scored(b)));
+    members.sort_by(|a, b| sorted_set::compare(&scored(a), &scored(b)));
     Ok((members, with_scores))
 }
 
@@ -104,7 +104,7 @@ fn aggregate_named(name: &[u8]) -> Outcome<Aggregate> {
     }
 }
 
-fn scored<'m>((Name(name), score): &'m (Name<'_>, f64)) -> sorted_set::Scored<'m> {
+fn scored<'m>((name, score): &'m (Name<'_>, f64)) -> sorted_set::Scored<'m> {
     (name, *score)
 }
 

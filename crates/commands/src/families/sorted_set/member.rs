@@ -18,22 +18,27 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("zscore", 3, zscore)
         .reads(Keys::READ)
         .fast()
+        .member(2)
         .doc("key member", "Returns the score of a member."),
     Command::new("zmscore", -3, zmscore)
         .reads(Keys::READ)
         .fast()
+        .member(2)
         .doc("key member [member ...]", "Returns the scores of several members."),
     Command::new("zrank", -3, |cx, args| zrank(cx, args, false))
         .reads(Keys::READ)
         .fast()
+        .member(2)
         .doc("key member [WITHSCORE]", "Returns the rank of a member, from the lowest score."),
     Command::new("zrevrank", -3, |cx, args| zrank(cx, args, true))
         .reads(Keys::READ)
         .fast()
+        .member(2)
         .doc("key member [WITHSCORE]", "Returns the rank of a member, from the highest score."),
     Command::new("zrem", -3, zrem)
         .writes(Keys::TRIM)
         .fast()
+        .member(2)
         .doc("key member [member ...]", "Removes members from a sorted set."),
     Command::new("zrandmember", -2, zrandmember)
         .reads(Keys::READ)
