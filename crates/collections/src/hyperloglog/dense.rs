@@ -36,7 +36,7 @@ pub fn raise(packed: &mut [u8], seen: Observation) -> bool {
     is_lower
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vbmi", "x86_64+avx2"))]
 pub fn merge_into(registers: &mut Registers, packed: &[u8]) {
     for (at, triple) in packed[..BYTES].as_chunks().0.iter().enumerate() {
         let values = unpack(triple);

@@ -66,6 +66,18 @@ impl<'a> Integers<'a> {
         (0..self.len()).map(move |index| self.get(index))
     }
 
+    /// Drops the integers up to `value` from the view, and returns whether it was among them.
+    #[inline]
+    pub fn pass(&mut self, value: i64) -> bool {
+        let found = match (!self.bytes.is_empty()).then(|| self.get(0)) {
+            Some(first) if first < value => self.search(value),
+            Some(first) if first == value => Ok(0),
+            _ => Err(0),
+        };
+        self.bytes = &self.bytes[found.map_or_else(|at| at, |at| at + 1) * self.width..];
+        found.is_ok()
+    }
+
     /// The index of `value`, or the one at which it belongs.
     #[inline]
     pub fn search(self, value: i64) -> Result<usize, usize> {

@@ -165,12 +165,13 @@ impl<'a> SetView<'a> {
         integers.iter().map(Item::Integer).chain(strings.iter().map(|it| Item::Text(it.member)))
     }
 
-    /// Whether an item of another set is in it.
+    /// Whether the next of another set's [`Self::items`] is in it. Integers come in order, so the
+    /// view forgets those that have been passed.
     #[inline]
-    pub fn contains_item(self, item: Item<'_>) -> bool {
-        match (self.0, item) {
+    pub fn pass(&mut self, item: Item<'_>) -> bool {
+        match (&mut self.0, item) {
             (_, Item::Text(text)) => self.contains(text),
-            (Contents::Integers(integers), Item::Integer(value)) => integers.search(value).is_ok(),
+            (Contents::Integers(integers), Item::Integer(value)) => integers.pass(value),
             (Contents::Strings(strings), Item::Integer(value)) => {
                 strings.get(&Member::from(value)).is_some()
             }

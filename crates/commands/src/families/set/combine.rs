@@ -3,6 +3,7 @@
 use hotslot_collections::Collection;
 use hotslot_collections::set::{Item, Member, Set, SetView};
 use hotslot_store::Keyspace;
+use smallvec::SmallVec;
 
 use crate::prelude::*;
 use Operation::{Difference, Intersection, Union};
@@ -85,12 +86,13 @@ impl Operation {
 /// Walks the smallest set, and asks the next smallest first, since that rules out most.
 fn intersection<'a>(sets: &mut [SetView<'a>]) -> impl Iterator<Item = Item<'a>> {
     sets.sort_by_key(|set| set.len());
-    let others = &sets[1..];
-    sets[0].items().filter(move |&item| others.iter().all(|set| set.contains_item(item)))
+    let (smallest, others) = (sets[0], &mut sets[1..]);
+    smallest.items().filter(move |&item| others.iter_mut().all(|set| set.pass(item)))
 }
 
 fn without<'a>(set: SetView<'a>, others: &[SetView<'_>]) -> impl Iterator<Item = Member<'a>> {
-    let is_kept = move |&item: &Item<'_>| !others.iter().any(|set| set.contains_item(item));
+    let mut others = SmallVec::<[_; 4]>::from_slice(others);
+    let is_kept = move |&item: &Item<'_>| !others.iter_mut().any(|set| set.pass(item));
     set.items().filter(is_kept).map(Member::from)
 }
 
