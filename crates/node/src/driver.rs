@@ -51,7 +51,7 @@ pub(crate) async fn serve(
 }
 
 /// Replies go out once every connection that is ready has run. A write that wakes its reader costs
-/// a third more than one that finds it awake, and in a burst only the first does.
+/// more than one that finds it awake, and in a burst only the first does.
 async fn let_ready_tasks_run() {
     let mut has_waited = false;
     poll_fn(|cx| match std::mem::replace(&mut has_waited, true) {

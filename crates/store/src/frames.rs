@@ -1,7 +1,7 @@
 //! The memory of heap pages, on huge pages where that wastes nothing.
 //!
-//! A lookup in a large cache misses the TLB twice, and those misses cost more than all the rest of a
-//! GET. A huge page avoids them, but is resident whole. So a heap's full-sized pages are *frames*,
+//! A lookup in a large cache misses the TLB twice. A huge page avoids that, unless a hypervisor
+//! backs it with small ones, but it is resident whole. So a heap's full-sized pages are *frames*,
 //! eight to a 2 MiB *chunk*, and a chunk becomes a huge page only once all its frames have been
 //! filled. A frame that is freed goes back to the system, which splits its chunk again. Both happen
 //! in the background, and the addresses are kept for reuse.

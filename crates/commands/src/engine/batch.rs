@@ -5,9 +5,9 @@ use hotslot_store::{Key, Prefetch};
 
 use crate::table::{Args, Command, Flags, TABLE, Table};
 
-/// A batch ends at this many requests or keys: about as many cache misses as a CPU overlaps well.
-const MAX_REQUESTS: usize = 32;
-const MAX_KEYS: usize = 64;
+/// A batch ends at this many requests or keys: what they prefetch stays in the nearest cache.
+const MAX_REQUESTS: usize = 64;
+const MAX_KEYS: usize = 128;
 
 /// More keys of one request would leave the CPU's cache before they were used.
 const MAX_PREFETCHED_KEYS: usize = 2048;

@@ -135,13 +135,12 @@ impl Tables {
         Some(Spot { cell, id, segment, index })
     }
 
-    /// Changes anything but the tag of a cell.
-    #[inline]
+    /// Changes anything but the tag of a cell. To ask first whether it differs would cost more, in
+    /// wrong guesses of the CPU, than the write does.
+    #[inline(always)]
     pub fn update(&mut self, spot: &mut Spot, cell: Cell) {
-        if cell != spot.cell {
-            spot.segment.row_mut(&mut self.heap)[spot.index] = cell.to_bytes();
-            spot.cell = cell;
-        }
+        spot.segment.row_mut(&mut self.heap)[spot.index] = cell.to_bytes();
+        spot.cell = cell;
     }
 
     /// Adds a cell. `addresses` tells where other cells belong, for when a segment is split.
