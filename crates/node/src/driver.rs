@@ -17,6 +17,9 @@ use tokio::time::{Sleep, sleep};
 use crate::backlog::Backlog;
 use crate::cores::{READ_BYTES, Worker};
 
+/// More output than this is sent at once, while it is in the CPU's cache, and not with a burst.
+const MAX_BURST_BYTES: usize = 4096;
+
 /// The most pieces in one vectored write.
 const MAX_WRITE_CHUNKS: usize = 64;
 
@@ -41,8 +44,8 @@ pub(crate) async fn serve(
         busy_turns = if driver.wait == Wait::Turn { busy_turns + 1 } else { 0 };
         match turn {
             Turn::Last => return Ok(()),
-            Turn::Short if driver.connection.output().is_empty() => {}
-            Turn::Short => let_ready_tasks_run().await,
+            Turn::Short if driver.has_small_output() => let_ready_tasks_run().await,
+            Turn::Short => {}
             Turn::Full if busy_turns > EAGER_TURNS => sleep(BUSY_SHARD_RETRY).await,
             Turn::Full => yield_now().await,
             Turn::OnFiber => driver = driver.run_on_fiber().await?,
@@ -150,6 +153,10 @@ impl Driver {
             return Poll::Ready(Ok(Turn::Full));
         }
         Poll::Ready(Ok(Turn::Short))
+    }
+
+    fn has_small_output(&mut self) -> bool {
+        (1..=MAX_BURST_BYTES).contains(&self.connection.output().copied_bytes())
     }
 
     /// Whether the time of the connection's alarm has come.

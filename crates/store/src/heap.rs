@@ -240,7 +240,6 @@ impl Heap {
     /// Pages grow with the heap, so that a small cache stays small.
     #[cold]
     fn open_page(&mut self, size: usize) -> usize {
-        self.open.inspect(|&full| self.pages[full].bytes.mark_filled());
         let wanted = (self.live_bytes / 4).max(size * 4).next_power_of_two();
         let page = Page::new(wanted.clamp(MIN_PAGE_BYTES, MAX_PAGE_BYTES), 0);
         *self.open.insert(self.pages.insert(page))
