@@ -72,6 +72,7 @@ pub(crate) struct Node {
 impl Node {
     /// A node that owns every slot. It has many shards, so that an undeclared key is noticed.
     pub fn new(settings: &[(&str, &str)]) -> Self {
+        hotslot_store::make_repeatable(1);
         let mut all = Settings { threads: 4, ..Settings::default() };
         settings.iter().for_each(|(name, value)| all.set(name, value).unwrap());
         let (threads, clock_ms) = (all.threads, Arc::new(AtomicU64::new(START_MS)));

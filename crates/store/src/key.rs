@@ -1,15 +1,26 @@
 //! Where a key lives: its slot, its shard and its hash.
 
 use std::hash::{BuildHasher, Hasher};
-use std::sync::LazyLock;
+use std::sync::OnceLock;
+
+use foldhash::SharedSeed;
+use foldhash::quality::SeedableRandomState;
 
 use crate::slot::{SLOTS, slot_of};
 
-/// Seeded per process, so that clients cannot choose keys that collide.
+/// Random for each process, so that clients cannot choose keys that collide.
+static SEED: OnceLock<SeedableRandomState> = OnceLock::new();
+
+/// Makes this thread's use of the store repeatable, for tests. The seed of the hashes is the whole
+/// process's, and the first call or the first key settles it.
+pub fn make_repeatable(seed: u64) {
+    SEED.get_or_init(|| SeedableRandomState::with_seed(seed, SharedSeed::global_fixed()));
+    fastrand::seed(seed);
+}
+
 #[inline]
 pub(crate) fn hash_of(key: &[u8]) -> u64 {
-    static SEED: LazyLock<foldhash::quality::RandomState> = LazyLock::new(Default::default);
-    let mut hasher = SEED.build_hasher();
+    let mut hasher = SEED.get_or_init(SeedableRandomState::random).build_hasher();
     hasher.write(key);
     hasher.finish()
 }

@@ -33,7 +33,7 @@ pub use change::{Change, Class, Event, Interest, InterestGuard, Observer, Upheav
 pub use entry::Entry;
 pub use eviction::{Policy, Rank};
 pub use frozen::Frozen;
-pub use key::{Key, ShardSet};
+pub use key::{Key, ShardSet, make_repeatable};
 pub use keyspace::{Deadline, Editor, Keyspace, Prefetch, Readiness};
 pub use room::{Credit, Room};
 pub use shard::{DatabaseSize, Memory, Stats};

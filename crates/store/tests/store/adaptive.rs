@@ -55,6 +55,7 @@ fn it_resists_a_scan() {
             fixture.get(&format!("hot{}", n % 1500));
         }
         (0..15_000).for_each(|n| assert!(fixture.set(&format!("scan{n}"), 100, None)));
-        assert!(fixture.kept_in_100("hot", 0..1500) >= 90, "{cores} cores");
+        let kept = fixture.kept_in_100("hot", 0..1500);
+        assert!(kept >= 90, "{kept} in 100 kept on {cores} cores");
     }
 }

@@ -42,6 +42,7 @@ struct Fixture {
 
 impl Fixture {
     fn new(cores: usize) -> Self {
+        hotslot_store::make_repeatable(1);
         let (recorder, interest) = (Arc::<Recorder>::default(), Interest::default());
         let store = Store::new(cores, recorder.clone(), interest.clone());
         Self { store, now_ms: 1_700_000_000_000, recorder, interest, db: 0 }
