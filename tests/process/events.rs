@@ -39,9 +39,12 @@ fn a_client_that_has_gone_swallows_nothing() {
         let mut waiter = node.plain_client();
         waiter.send(b"PING\r\nBLPOP queue 0\r\n");
         waiter.receive();
-        drop(waiter);
+        wait_for_info(&mut pusher, "blocked_clients:1");
+        // Dropping it is not enough while another test's fork holds a copy of the socket.
+        waiter.finish_sending();
         pusher.check("RPUSH queue job", ":1");
         pusher.check("LPOP queue", "$3\r\njob");
+        wait_for_info(&mut pusher, "blocked_clients:0");
     }
 }
 
